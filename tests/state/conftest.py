@@ -3,9 +3,9 @@ import uuid
 
 import pytest
 
-from landform.backends.registry import BackendSettings
 from landform.context import Context
 from landform.events import Warned
+from landform.storage.backends.registry import BackendSettings
 from tests.support import state_servers
 from tests.support.states import Project
 

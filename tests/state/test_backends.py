@@ -12,10 +12,10 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from landform.backends.base import LockedError
-from landform.backends.proxies import proxy_for
-from landform.backends.registry import BackendSettings
 from landform.diagnostics import Error
+from landform.storage.backends.base import LockedError
+from landform.storage.backends.proxies import proxy_for
+from landform.storage.backends.registry import BackendSettings
 from landform.values.python import from_python
 from landform.workspace.selection import StateOptions
 from landform.workspace.storage import read_remote_state, store_at
@@ -105,7 +105,7 @@ def test_s3_gives_back_its_lock_file_if_dynamodb_is_taken(new_backend, open_at, 
 
 
 def test_s3_notices_an_object_that_its_digest_does_not_match(new_backend, open_at, aws, monkeypatch):
-    monkeypatch.setattr("landform.backends.s3._DIGEST_WAITS", (0,))
+    monkeypatch.setattr("landform.storage.backends.s3._DIGEST_WAITS", (0,))
     settings = new_backend("dynamodb")
     open_at(settings).write(snapshot_of("a.b"))
     aws["s3"].delete_object(Bucket=settings.arguments["bucket"], Key=settings.arguments["key"])

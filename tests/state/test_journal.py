@@ -9,12 +9,12 @@ import stat
 import pytest
 from msgspec.structs import replace
 
-from landform.backends.history import KEPT
-from landform.backends.recording import Recording
 from landform.diagnostics import Error
 from landform.state import journal
 from landform.state.formats import decode_state, encode_state
 from landform.state.recorder import Intent, Update
+from landform.storage.history import KEPT
+from landform.storage.recording import Recording
 from landform.workspace.selection import StateOptions
 from landform.workspace.storage import open_store
 from tests.support.states import BUILTIN, addresses_in, slot, snapshot_of, stored
@@ -203,7 +203,7 @@ def test_a_running_apply_is_not_taken_for_a_dead_one(context, warnings):
 def test_intents_share_syncs_and_none_returns_before_its_own(context, monkeypatch):
     synced = []
     monkeypatch.setattr(
-        "landform.backends.journal_file._sync_data", lambda descriptor: synced.append(os.pread(descriptor, 9999, 0))
+        "landform.storage.journal_file._sync_data", lambda descriptor: synced.append(os.pread(descriptor, 9999, 0))
     )
 
     async def begin(recorder, address):

@@ -5,9 +5,9 @@ import stat
 
 import pytest
 
-from landform.backends.base import LockedError
 from landform.diagnostics import Error
 from landform.state.formats import decode_state, encode_state
+from landform.storage.backends.base import LockedError
 from landform.workspace.selection import StateOptions, current_workspace
 from landform.workspace.storage import open_store
 from tests.support.states import addresses_in, snapshot_of

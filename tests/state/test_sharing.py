@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from landform.backends.registry import BackendSettings
+from landform.storage.backends.registry import BackendSettings
 from tests.support.states import APPLY, GATE, finished, said
 
 KINDS = ["local", "s3", "dynamodb", "pg", "http"]

@@ -8,13 +8,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from landform.backends.arguments import kind_of, plain_argument, without_nulls
-from landform.backends.base import DEFAULT_WORKSPACE
-from landform.backends.files import reporting
-from landform.backends.local import LocalBackend
-from landform.backends.record import read_record, remove_record, write_record
-from landform.backends.registry import BackendSettings, open_backend
-from landform.backends.store import Store
 from landform.context import Context
 from landform.diagnostics import ConfigError, warning
 from landform.events import Notice
@@ -22,6 +15,13 @@ from landform.language.expression import Expression
 from landform.language.scope import Scope
 from landform.state.compare import same_content
 from landform.state.model import Snapshot
+from landform.storage.backends.arguments import kind_of, plain_argument, without_nulls
+from landform.storage.backends.base import DEFAULT_WORKSPACE
+from landform.storage.backends.local import LocalBackend
+from landform.storage.backends.registry import BackendSettings, open_backend
+from landform.storage.files import reporting
+from landform.storage.record import read_record, remove_record, write_record
+from landform.storage.store import Store
 from landform.syntax.parser import parse_expression, parse_file
 from landform.values.value import Value, string
 from landform.workspace.selection import StateOptions, current_workspace

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from landform.backends.base import DEFAULT_WORKSPACE
-from landform.backends.files import read_if_present, reporting
 from landform.context import Context
 from landform.diagnostics import ConfigError
+from landform.storage.backends.base import DEFAULT_WORKSPACE
+from landform.storage.files import read_if_present, reporting
 
 _NAME_PUNCTUATION = frozenset("-_.~$&+=:@")
 

@@ -10,13 +10,13 @@ from msgspec.structs import replace
 
 from landform.addresses import ProviderSource, ResourceAddress
 from landform.addresses.parse import parse_instance, parse_provider_source, parse_target
-from landform.backends.store import Store
 from landform.diagnostics import ConfigError, warning
 from landform.state.compare import same_content
 from landform.state.filter import StateIndex, part_address
 from landform.state.model import Slot, Snapshot
 from landform.state.moves import move
 from landform.state.selectors import parse_selector
+from landform.storage.store import Store
 from landform.workspace.state_queries import chosen_store, read_existing
 from landform.workspace.storage import open_file_store
 

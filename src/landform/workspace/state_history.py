@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from landform.backends.files import reporting
-from landform.backends.store import Store
 from landform.diagnostics import ConfigError, Error
 from landform.state.formats import decode_state
 from landform.state.model import Snapshot
+from landform.storage.files import reporting
+from landform.storage.store import Store
 from landform.workspace.state_queries import chosen_store
 
 if TYPE_CHECKING:

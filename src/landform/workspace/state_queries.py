@@ -10,12 +10,12 @@ import msgspec
 from msgspec import Struct
 
 from landform.addresses import ResourceAddress
-from landform.backends.store import Store
 from landform.diagnostics import ConfigError
 from landform.state.filter import StateIndex, part_address
 from landform.state.formats import encode_state
 from landform.state.model import Snapshot, StoredObject
 from landform.state.selectors import Selector, parse_selector
+from landform.storage.store import Store
 from landform.workspace.storage import open_file_store
 
 if TYPE_CHECKING:

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from landform.backends.arguments import kind_of, plain_argument, without_nulls
-from landform.backends.base import DEFAULT_WORKSPACE
-from landform.backends.local import LocalBackend
-from landform.backends.record import read_record
-from landform.backends.registry import BackendSettings, open_backend
-from landform.backends.store import Store
 from landform.context import Context
 from landform.diagnostics import ConfigError, Error
 from landform.state.model import Snapshot
+from landform.storage.backends.arguments import kind_of, plain_argument, without_nulls
+from landform.storage.backends.base import DEFAULT_WORKSPACE
+from landform.storage.backends.local import LocalBackend
+from landform.storage.backends.registry import BackendSettings, open_backend
+from landform.storage.record import read_record
+from landform.storage.store import Store
 from landform.workspace.selection import StateOptions, checked_workspace_name, current_workspace
 
 if TYPE_CHECKING:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from landform.backends.base import DEFAULT_WORKSPACE, random_id
-from landform.backends.files import reporting, write_atomically
-from landform.backends.registry import BackendSettings, open_backend
-from landform.backends.store import Store
 from landform.context import Context
 from landform.diagnostics import ConfigError, warning
 from landform.state.model import Snapshot
+from landform.storage.backends.base import DEFAULT_WORKSPACE, random_id
+from landform.storage.backends.registry import BackendSettings, open_backend
+from landform.storage.files import reporting, write_atomically
+from landform.storage.store import Store
 from landform.workspace.selection import StateOptions, checked_workspace_name, current_workspace, selection_file
 from landform.workspace.storage import initialised_backend, store_at
 

@@ -13,7 +13,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from landform.addresses import InstanceAddress, ProviderConfigAddress
-from landform.backends.files import reporting, write_atomically
 from landform.config.model import Config
 from landform.diagnostics import ConfigError, Diagnostic, Error
 from landform.engine.apply import ApplyWalk
@@ -28,6 +27,7 @@ from landform.plans.model import Changeset, PlanOptions
 from landform.state.formats import encode_state
 from landform.state.model import Slot, Snapshot
 from landform.state.recorder import Intent, Update
+from landform.storage.files import reporting, write_atomically
 from landform.workspace.phase import Phase, open_phase
 from landform.workspace.session import GivenValues, Session
 from landform.workspace.suites.fakes import Fakes

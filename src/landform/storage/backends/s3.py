@@ -12,12 +12,12 @@ from urllib.parse import urlencode, urlsplit
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from landform.backends.arguments import required
-from landform.backends.aws import Clients
-from landform.backends.base import DEFAULT_WORKSPACE, Arguments, Backend, LockedError, LockInfo, check_lock_id
 from landform.context import Context
 from landform.diagnostics import ConfigError, ExternalError
 from landform.state.formats import DamagedStateError
+from landform.storage.backends.arguments import required
+from landform.storage.backends.aws import Clients
+from landform.storage.backends.base import DEFAULT_WORKSPACE, Arguments, Backend, LockedError, LockInfo, check_lock_id
 
 _DIGEST_WAITS: Final = (0.0, 0.5, 2.0)
 

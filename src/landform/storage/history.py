@@ -8,7 +8,7 @@ from typing import Final
 
 from msgspec import Struct
 
-from landform.backends.files import reporting, write_atomically
+from landform.storage.files import reporting, write_atomically
 
 KEPT: Final = 20
 

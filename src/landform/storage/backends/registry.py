@@ -7,10 +7,10 @@ from contextlib import contextmanager
 
 from msgspec import Struct
 
-from landform.backends.base import Arguments, Backend
-from landform.backends.local import LocalBackend
 from landform.context import Context
 from landform.diagnostics import ConfigError
+from landform.storage.backends.base import Arguments, Backend
+from landform.storage.backends.local import LocalBackend
 
 
 class BackendSettings(Struct, frozen=True):
@@ -25,14 +25,14 @@ def open_backend(context: Context, settings: BackendSettings, workspace: str) ->
     match settings.type:
         case "s3":
             with _needing_extra("aws", settings):
-                from landform.backends.s3 import S3Backend
+                from landform.storage.backends.s3 import S3Backend
             return S3Backend(context, settings.arguments, workspace)
         case "pg":
             with _needing_extra("pg", settings):
-                from landform.backends.pg import PgBackend
+                from landform.storage.backends.pg import PgBackend
             return PgBackend(context, settings.arguments, workspace)
         case "http":
-            from landform.backends.http import HttpBackend
+            from landform.storage.backends.http import HttpBackend
 
             return HttpBackend(context, settings.arguments, workspace)
         case "local":

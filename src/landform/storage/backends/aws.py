@@ -12,12 +12,12 @@ from botocore import credentials
 from botocore.config import Config
 from botocore.session import Session
 
-from landform.backends.arguments import required
-from landform.backends.base import Arguments
-from landform.backends.proxies import proxy_for
 from landform.context import Context
 from landform.diagnostics import ConfigError
 from landform.durations import parse_duration
+from landform.storage.backends.arguments import required
+from landform.storage.backends.base import Arguments
+from landform.storage.backends.proxies import proxy_for
 
 _OLDER_ENDPOINTS: Final = {"s3": "endpoint", "dynamodb": "dynamodb_endpoint", "sts": "sts_endpoint"}
 _OLDER_ROLE: Final = {

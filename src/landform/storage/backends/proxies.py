@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
-from landform.backends.base import Arguments
+from landform.storage.backends.base import Arguments
 
 
 def proxy_for(url: str, env: Mapping[str, str], arguments: Arguments) -> str | None:

@@ -11,11 +11,11 @@ import psycopg
 from psycopg import errors, sql
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from landform.backends.base import Arguments, Backend, LockedError, LockInfo, random_id
 from landform.context import Context
 from landform.diagnostics import ConfigError, ExternalError
 from landform.state.formats import encode_state
 from landform.state.model import Snapshot
+from landform.storage.backends.base import Arguments, Backend, LockedError, LockInfo, random_id
 
 _VARIABLES: Final = {
     "host": "PGHOST",

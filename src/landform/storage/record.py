@@ -10,12 +10,12 @@ from zlib import crc32
 import msgspec
 from msgspec import Struct
 
-from landform.backends.arguments import kind_of, without_nulls
-from landform.backends.base import Arguments
-from landform.backends.files import read_if_present, reporting, write_atomically
-from landform.backends.registry import BackendSettings
 from landform.context import Context
 from landform.diagnostics import ExternalError
+from landform.storage.backends.arguments import kind_of, without_nulls
+from landform.storage.backends.base import Arguments
+from landform.storage.backends.registry import BackendSettings
+from landform.storage.files import read_if_present, reporting, write_atomically
 from landform.values.sets import go_quote
 from landform.values.types import Type
 

@@ -12,11 +12,11 @@ from typing import Any, Final
 
 import httpx
 
-from landform.backends.arguments import required
-from landform.backends.base import DEFAULT_WORKSPACE, Arguments, Backend, LockedError, LockInfo
-from landform.backends.proxies import proxy_for
 from landform.context import Context
 from landform.diagnostics import ConfigError, ExternalError
+from landform.storage.backends.arguments import required
+from landform.storage.backends.base import DEFAULT_WORKSPACE, Arguments, Backend, LockedError, LockInfo
+from landform.storage.backends.proxies import proxy_for
 from landform.version import VERSION
 
 _DEFAULTS: Final = {

@@ -6,8 +6,8 @@ import fcntl
 import os
 from pathlib import Path
 
-from landform.backends.files import draft, reporting, sync_directory, write_at
 from landform.state.journal import HEADING
+from landform.storage.files import draft, reporting, sync_directory, write_at
 
 _sync_data = getattr(os, "fdatasync", os.fsync)
 

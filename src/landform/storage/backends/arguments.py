@@ -7,8 +7,8 @@ from typing import Any, Final
 
 from msgspec import Struct
 
-from landform.backends.base import Arguments
 from landform.diagnostics import ConfigError, Range, did_you_mean
+from landform.storage.backends.base import Arguments
 from landform.values.convert import convert
 from landform.values.paths import ConversionError
 from landform.values.python import to_python

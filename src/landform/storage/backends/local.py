@@ -6,13 +6,13 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from landform.backends.base import DEFAULT_WORKSPACE, Arguments, Backend, LockedError, LockInfo, random_id
-from landform.backends.files import read_if_present, reporting, write_atomically
-from landform.backends.state_file import StateFile, read_settled
 from landform.context import Context
 from landform.diagnostics import ExternalError
 from landform.state.formats import encode_state
 from landform.state.model import Snapshot
+from landform.storage.backends.base import DEFAULT_WORKSPACE, Arguments, Backend, LockedError, LockInfo, random_id
+from landform.storage.backends.state_file import StateFile, read_settled
+from landform.storage.files import read_if_present, reporting, write_atomically
 
 STATE_NAME = "terraform.tfstate"
 

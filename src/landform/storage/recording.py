@@ -11,14 +11,14 @@ from pathlib import Path
 from types import TracebackType
 from typing import Final
 
-from landform.backends import warnings
-from landform.backends.files import write_atomically
-from landform.backends.journal_file import JournalFile, JournalInUse, read_abandoned
-from landform.backends.store import Store, Version
 from landform.diagnostics import Error, ExternalError
 from landform.state.journal import apply_updates, base_record, intent_record, result_record
 from landform.state.model import Snapshot
 from landform.state.recorder import Intent, Update
+from landform.storage import warnings
+from landform.storage.files import write_atomically
+from landform.storage.journal_file import JournalFile, JournalInUse, read_abandoned
+from landform.storage.store import Store, Version
 
 SNAPSHOT_SECONDS: Final = 20.0
 _POLL_SECONDS: Final = 0.25

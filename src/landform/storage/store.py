@@ -10,11 +10,6 @@ from zlib import crc32
 
 from msgspec import Struct
 
-from landform.backends import warnings
-from landform.backends.base import Backend, LockedError, LockInfo, random_id
-from landform.backends.files import read_if_present, remove_scratch, reporting, write_atomically
-from landform.backends.history import History
-from landform.backends.journal_file import JournalFile, JournalInUse, read_abandoned
 from landform.context import Context
 from landform.diagnostics import Diagnostic, Error, ExternalError, warning
 from landform.events import Notice
@@ -23,6 +18,11 @@ from landform.state.compare import same_content
 from landform.state.formats import DamagedStateError, decode_state, encode_state, read_header
 from landform.state.model import Snapshot
 from landform.state.recorder import Intent, Recorder
+from landform.storage import warnings
+from landform.storage.backends.base import Backend, LockedError, LockInfo, random_id
+from landform.storage.files import read_if_present, remove_scratch, reporting, write_atomically
+from landform.storage.history import History
+from landform.storage.journal_file import JournalFile, JournalInUse, read_abandoned
 
 _WAY_BACK = ' "landform state history" lists earlier snapshots, and "landform state restore SERIAL" brings one back.'
 
@@ -305,7 +305,7 @@ class Store:
         self.save(Version(following, encode_state(following)))
 
     def recording(self, snapshot: Snapshot) -> AbstractAsyncContextManager[Recorder]:
-        from landform.backends.recording import Recording
+        from landform.storage.recording import Recording
 
         return Recording(self, snapshot)
 
