@@ -9,7 +9,7 @@ from msgspec.structs import replace
 import landform
 from landform.bundled.terraform import BuiltinProvider
 from landform.diagnostics import Diagnostic, ProviderError, Severity
-from landform.plans.blocks import with_attributes
+from landform.plans.rules.blocks import with_attributes
 from landform.values.types import STRING
 from landform.values.value import null, string, unknown
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from landform.addresses import ROOT, ProviderSource
 from landform.plans.dag import Dag
-from landform.plans.ordering import Group, order_steps
+from landform.plans.rules.ordering import Group, order_steps
 
 PROVIDER = ProviderSource("", "hashicorp", "null")
 

@@ -3,12 +3,12 @@
 import pytest
 
 from landform.diagnostics import Error
-from landform.plans.actions import choose_action, real_replace_paths
-from landform.plans.blocks import mark_sensitive, with_computed_unknown, with_empty_blocks, without_write_only
-from landform.plans.consistency import differences, plan_faults
-from landform.plans.ignore import restore_ignored
-from landform.plans.merge import proposed_state
 from landform.plans.model import Action
+from landform.plans.rules.actions import choose_action, real_replace_paths
+from landform.plans.rules.blocks import mark_sensitive, with_computed_unknown, with_empty_blocks, without_write_only
+from landform.plans.rules.consistency import differences, plan_faults
+from landform.plans.rules.ignore import restore_ignored
+from landform.plans.rules.merge import proposed_state
 from landform.schema import Attribute, Block, Nested
 from landform.values.convert import convert
 from landform.values.marks import marked_paths

@@ -12,7 +12,7 @@ from typing import Final, NoReturn
 
 from landform.addresses import Mode, ProviderSource
 from landform.diagnostics import ConfigError, Diagnostic, ProviderError, Severity
-from landform.plans.blocks import empty_object, with_attributes
+from landform.plans.rules.blocks import empty_object, with_attributes
 from landform.provider import ChangeRequest, Diagnostics, Reply
 from landform.schema import Attribute, Block, ProviderSchema, ResourceSchema
 from landform.state.model import Snapshot, StoredObject

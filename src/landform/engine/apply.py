@@ -25,8 +25,8 @@ from landform.engine.subject import Subject
 from landform.engine.walk import GivenValues, Walk
 from landform.events import ApplyStarted
 from landform.language.scope import Scope
-from landform.plans.consistency import differences
 from landform.plans.model import Action, Changeset, ResourceChange
+from landform.plans.rules.consistency import differences
 from landform.provider import Reply
 from landform.state.model import Slot, StoredObject
 from landform.state.recorder import Recorder, Update

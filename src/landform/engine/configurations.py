@@ -12,7 +12,7 @@ from landform.engine.providers import ConfiguredProvider, ProviderPool
 from landform.engine.repetition import SINGLE, Expansion, expand
 from landform.engine.wiring import Binding
 from landform.language.scope import Scope
-from landform.plans.blocks import empty_object
+from landform.plans.rules.blocks import empty_object
 from landform.values.convert import convert
 from landform.values.paths import ConversionError
 from landform.values.types import STRING

@@ -11,7 +11,7 @@ from landform.diagnostics import ConfigError
 from landform.engine.module_values import Instances, ModuleValues
 from landform.engine.nodes import ResourceNode
 from landform.language.scope import Scope
-from landform.plans.blocks import without_write_only
+from landform.plans.rules.blocks import without_write_only
 from landform.values.marks import marked_paths
 from landform.values.paths import path_text, step_key
 from landform.values.value import EPHEMERAL, Value

@@ -17,8 +17,8 @@ from landform.addresses import (
 )
 from landform.engine.objects import to_stored
 from landform.engine.subject import Subject
-from landform.plans.actions import is_unchanged
 from landform.plans.model import Action, ResourceChange
+from landform.plans.rules.actions import is_unchanged
 from landform.provider import Reply
 from landform.schema import ResourceSchema
 from landform.state.model import Slot, Snapshot, StoredObject

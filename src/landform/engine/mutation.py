@@ -12,10 +12,10 @@ from landform.engine.interrupt import Interrupt
 from landform.engine.objects import sensitive_paths, to_stored, with_marks
 from landform.engine.proposal import Proposal
 from landform.engine.subject import Subject
-from landform.plans.actions import is_unchanged
-from landform.plans.blocks import without_write_only
-from landform.plans.consistency import differences, unknown_paths
 from landform.plans.model import Action, ResourceChange
+from landform.plans.rules.actions import is_unchanged
+from landform.plans.rules.blocks import without_write_only
+from landform.plans.rules.consistency import differences, unknown_paths
 from landform.provider import ChangeRequest, Reply
 from landform.state.model import Slot, StoredObject
 from landform.state.recorder import Intent, Recorder, Update

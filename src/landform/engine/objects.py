@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from landform.addresses import Mode, ProviderSource
 from landform.engine.providers import ProviderPool
-from landform.plans.blocks import is_concrete, mark_sensitive
+from landform.plans.rules.blocks import is_concrete, mark_sensitive
 from landform.provider import Reply
 from landform.schema import Block, ResourceSchema
 from landform.state.model import Snapshot, StoredObject

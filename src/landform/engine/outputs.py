@@ -5,8 +5,8 @@ from __future__ import annotations
 from landform.config.model import Output
 from landform.diagnostics import ConfigError
 from landform.language.scope import Scope
-from landform.plans.actions import is_unchanged
 from landform.plans.model import Action, OutputChange
+from landform.plans.rules.actions import is_unchanged
 from landform.state.model import Snapshot, StoredOutput
 from landform.values.marks import strip_marks, unknown_as_null
 from landform.values.msgpack_codec import as_saved

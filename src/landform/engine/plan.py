@@ -25,9 +25,9 @@ from landform.engine.subject import Subject
 from landform.engine.targeting import Focus
 from landform.engine.triggers import causes_of, is_triggered
 from landform.engine.walk import GivenValues, Walk
-from landform.plans.actions import replacement
-from landform.plans.blocks import with_computed_unknown
 from landform.plans.model import Action, PlanOptions, Reason
+from landform.plans.rules.actions import replacement
+from landform.plans.rules.blocks import with_computed_unknown
 from landform.plans.selection import Selection
 from landform.provider import Reply
 from landform.state.model import Slot, StoredObject

@@ -28,7 +28,7 @@ from landform.engine.validate import ValidateWalk
 from landform.engine.variables import settle_variable
 from landform.engine.walk import GivenValues
 from landform.plans.model import Action, Changeset, OutputChange, PlanFailed, PlanOptions, ResourceChange
-from landform.plans.moves import Move, Rebinding, declared_moves
+from landform.plans.rules.moves import Move, Rebinding, declared_moves
 from landform.state.model import CheckResult, Snapshot
 from landform.values.marks import strip_marks
 

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from landform.config.model import ResourceBlock
 from landform.engine.objects import sensitive_paths, with_marks
 from landform.engine.subject import Subject
-from landform.plans.actions import choose_action, real_replace_paths
-from landform.plans.blocks import without_read_only, without_write_only
-from landform.plans.consistency import plan_faults
-from landform.plans.ignore import restore_ignored
-from landform.plans.merge import proposed_state
 from landform.plans.model import Action
+from landform.plans.rules.actions import choose_action, real_replace_paths
+from landform.plans.rules.blocks import without_read_only, without_write_only
+from landform.plans.rules.consistency import plan_faults
+from landform.plans.rules.ignore import restore_ignored
+from landform.plans.rules.merge import proposed_state
 from landform.provider import ChangeRequest, Reply
 from landform.values.marks import strip_marks
 from landform.values.paths import Path, step_key

@@ -10,7 +10,7 @@ from landform.engine.graph import Graph
 from landform.engine.nodes import Node, ResourceNode
 from landform.plans.dag import Dag
 from landform.plans.model import Action, Changeset, ResourceChange
-from landform.plans.ordering import Group, Timing, order_steps
+from landform.plans.rules.ordering import Group, Timing, order_steps
 
 
 class Write(Struct, frozen=True, gc=False):

@@ -14,7 +14,7 @@ from landform.engine.findings import Place
 from landform.engine.objects import sensitive_paths, shown_id, with_marks
 from landform.engine.providers import ProviderHandle
 from landform.events import Listener, Operation, OperationFinished, OperationStarted
-from landform.plans.blocks import with_empty_blocks, without_write_only
+from landform.plans.rules.blocks import with_empty_blocks, without_write_only
 from landform.provider import ChangeRequest, Reply
 from landform.schema import ResourceSchema
 from landform.state.model import Slot, StoredObject

@@ -13,9 +13,9 @@ from landform.engine.ledger import Ledger
 from landform.engine.module_values import ModuleValues
 from landform.engine.relevance import behind
 from landform.language.references import Reference
-from landform.plans.actions import is_unchanged
-from landform.plans.ignore import takes_step
 from landform.plans.model import Action, Cause, ResourceChange
+from landform.plans.rules.actions import is_unchanged
+from landform.plans.rules.ignore import takes_step
 from landform.values.marks import strip_marks
 from landform.values.paths import Path, get_path, path_text, step_key
 from landform.values.types import DYNAMIC

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from landform.addresses import Resource, quote
 from landform.addresses.parse import is_identifier
-from landform.plans.blocks import items_of
+from landform.plans.rules.blocks import items_of
 from landform.schema import Attribute, Block, Nested
 from landform.syntax.formatter import format_source
 from landform.values.numbers import number_text

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from landform.diagnostics import ExternalError
-from landform.plans.blocks import mark_sensitive
+from landform.plans.rules.blocks import mark_sensitive
 from landform.schema import ResourceSchema
 from landform.state.model import Slot, StoredObject
 from landform.values.json_codec import decode_json

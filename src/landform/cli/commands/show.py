@@ -44,7 +44,7 @@ def _run(invocation: Invocation) -> int:
 def _show_plan(invocation: Invocation, changeset: Changeset) -> None:
     flags, terminal = invocation.flags, invocation.terminal
     if flags.on("json"):
-        from landform.plans.json_plan import plan_json
+        from landform.plans.json.plan import plan_json
 
         terminal.json(plan_json(changeset, invocation.workspace().config(Plan(changeset))))
     elif flags.on("html"):
@@ -63,7 +63,7 @@ def _show_plan(invocation: Invocation, changeset: Changeset) -> None:
 
 def _show_state(invocation: Invocation, state: Snapshot) -> None:
     from landform.cli.views.state import state_text
-    from landform.plans.json_state import state_json
+    from landform.plans.json.state import state_json
 
     flags, terminal = invocation.flags, invocation.terminal
     if flags.on("html") or flags.on("markdown"):
@@ -76,7 +76,7 @@ def _show_state(invocation: Invocation, state: Snapshot) -> None:
 
 
 def _show_config(invocation: Invocation) -> None:
-    from landform.plans.json_config import config_json
+    from landform.plans.json.configuration import config_json
 
     if not invocation.flags.on("json"):
         raise UsageError("JSON output required for configuration", "Use -config together with -json.")

@@ -12,7 +12,7 @@ from landform.cli.views.difference import compare, compare_blocks, forcing_tree
 from landform.cli.views.layout import SIGN_STYLES, Layout, counted
 from landform.cli.views.recap import losses
 from landform.cli.views.state import block_header
-from landform.plans.json_state import schema_of
+from landform.plans.json.state import schema_of
 from landform.plans.model import Action, Changeset, OutputChange, ResourceChange
 from landform.values.marks import strip_marks
 from landform.values.paths import step_key

@@ -9,7 +9,7 @@ from landform.cli.terminal import Painter
 from landform.cli.views.difference import compare, compare_blocks
 from landform.cli.views.layout import Layout
 from landform.cli.views.values import quoted, value_text
-from landform.plans.json_state import stored_objects
+from landform.plans.json.state import stored_objects
 from landform.plans.model import Schemas
 from landform.plans.stored import stored_value
 from landform.schema import ResourceSchema

@@ -22,9 +22,9 @@ from landform.events import (
     ProvisionerOutput,
     ProvisionerStarted,
 )
-from landform.plans.json_plan import importing_json
-from landform.plans.json_state import output_json
-from landform.plans.json_values import Json, present
+from landform.plans.json.plan import importing_json
+from landform.plans.json.state import output_json
+from landform.plans.json.values import Json, present
 from landform.plans.model import Action, Changeset, ResourceChange
 from landform.state.model import StoredOutput
 from landform.version import TERRAFORM_VERSION, VERSION

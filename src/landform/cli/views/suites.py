@@ -12,9 +12,9 @@ from landform.cli.views.state import state_text
 from landform.cli.views.stream import MessageStream
 from landform.diagnostics import Diagnostic
 from landform.events import Event
-from landform.plans.json_plan import plan_json
-from landform.plans.json_state import state_json
-from landform.plans.json_values import Json, present
+from landform.plans.json.plan import plan_json
+from landform.plans.json.state import state_json
+from landform.plans.json.values import Json, present
 from landform.state.model import Slot
 from landform.workspace.suites.results import Evidence, Leftovers, Results, RunResult, Status, SuiteResult
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from hashlib import sha256
 
-from landform.plans.blocks import is_concrete, items_of, with_attributes, with_items
+from landform.plans.rules.blocks import is_concrete, items_of, with_attributes, with_items
 from landform.schema import Block, Nested
 from landform.values.convert import convert
 from landform.values.paths import ConversionError

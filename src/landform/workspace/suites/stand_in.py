@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from landform.addresses import InstanceAddress, Mode, ProviderSource
 from landform.diagnostics import ConfigError, Range
-from landform.plans.blocks import empty_object, with_attributes, without_write_only
+from landform.plans.rules.blocks import empty_object, with_attributes, without_write_only
 from landform.provider import ChangeRequest, Diagnostics, Provider, Reply
 from landform.schema import Block, ProviderSchema
 from landform.state.model import StoredObject

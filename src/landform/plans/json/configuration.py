@@ -10,7 +10,7 @@ from landform.diagnostics import Error
 from landform.language.expression import Expression
 from landform.language.references import Reference
 from landform.language.scope import Scope
-from landform.plans.json_values import Json, known_part, present
+from landform.plans.json.values import Json, known_part, present
 from landform.plans.model import Schemas
 from landform.schema import Block
 from landform.syntax.native import NativeBody

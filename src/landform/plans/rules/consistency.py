@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from landform.plans.blocks import is_concrete
+from landform.plans.rules.blocks import is_concrete
 from landform.schema import Attribute, Block, Nested
 from landform.values.paths import Path, get_path, path_text, steps_into
 from landform.values.types import DYNAMIC, conforms

@@ -9,7 +9,7 @@ from msgspec import Raw
 from landform.addresses import ProviderConfigAddress
 from landform.addresses.parse import parse_instance
 from landform.diagnostics import ExternalError
-from landform.plans.json_values import Json, instance_json, module_tree, present, values_json
+from landform.plans.json.values import Json, instance_json, module_tree, present, values_json
 from landform.plans.model import Changeset, ResourceChange, Schemas
 from landform.plans.stored import stored_value
 from landform.schema import ResourceSchema

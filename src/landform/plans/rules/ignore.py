@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from landform.plans.blocks import is_concrete, items_of, with_items
+from landform.plans.rules.blocks import is_concrete, items_of, with_items
 from landform.values.paths import Path, Step, step_key
 from landform.values.value import Value
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from msgspec import Raw
 
 from landform.config.model import Config
-from landform.plans.json_config import config_json
-from landform.plans.json_state import checks_json, schema_of, state_json
-from landform.plans.json_values import (
+from landform.plans.json.configuration import config_json
+from landform.plans.json.state import checks_json, schema_of, state_json
+from landform.plans.json.values import (
     Json,
     instance_json,
     known_part,

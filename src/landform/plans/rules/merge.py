@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from landform.plans.blocks import is_concrete, items_of, with_attributes, with_items
+from landform.plans.rules.blocks import is_concrete, items_of, with_attributes, with_items
 from landform.schema import Attribute, Block, Nested
 from landform.values.value import Value
 

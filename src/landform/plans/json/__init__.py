@@ -1,0 +1,1 @@
+"""Plans and states in the peers' JSON form."""
