@@ -5,8 +5,8 @@ from contextlib import nullcontext
 from types import SimpleNamespace
 
 from landform.diagnostics import ProviderError
-from landform.engine.ephemerals import Ephemerals
 from landform.engine.findings import Findings, Place
+from landform.engine.providers.ephemerals import Ephemerals
 from landform.provider import Reply
 from landform.schema import Block
 from landform.values.value import object_of

@@ -3,7 +3,7 @@
 import pytest
 
 import landform
-from landform.engine.repetition import Expansion
+from landform.engine.evaluate.expansion import Expansion
 from landform.workspace.results import changeset_of
 from tests.support.commands import run
 from tests.support.stacks import actions

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from landform.engine.objects import sensitive_paths, to_stored, with_marks
-from landform.engine.subject import Subject
+from landform.engine.providers.client import Subject
+from landform.engine.providers.objects import sensitive_paths, to_stored, with_marks
 from landform.provider import Reply
 from landform.state.model import StoredObject
 from landform.values.marks import strip_marks

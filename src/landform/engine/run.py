@@ -9,9 +9,9 @@ from msgspec import Struct
 from landform.addresses import InstanceAddress, ModuleInstance, ProviderConfigAddress
 from landform.config.model import Config
 from landform.diagnostics import Diagnostic
+from landform.engine.evaluate.module_values import ModuleValues
 from landform.engine.interrupt import Interrupt
-from landform.engine.module_values import ModuleValues
-from landform.engine.providers import ProviderHandle, ProviderPool
+from landform.engine.providers.pool import ProviderHandle, ProviderPool
 from landform.events import Listener
 from landform.language.functions.table import Functions
 from landform.provider import Provisioner

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from landform.addresses import ModuleInstance, ModulePath
-from landform.engine.graph import Graph
-from landform.engine.module_values import ModuleValues
-from landform.engine.nodes import LocalNode
+from landform.engine.evaluate.module_values import ModuleValues
+from landform.engine.graph.model import Graph
+from landform.engine.graph.nodes import LocalNode
 from landform.values.value import EPHEMERAL, Value
 
 

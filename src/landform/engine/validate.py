@@ -8,12 +8,15 @@ from functools import partial
 from landform.addresses import InstanceKey
 from landform.config.model import Condition, Variable
 from landform.diagnostics import ConfigError, warning
-from landform.engine.configurations import provider_expansion
+from landform.engine.evaluate.evaluator import Walk
+from landform.engine.evaluate.expansion import Expansion, expand
+from landform.engine.evaluate.instance import evaluate_arguments
+from landform.engine.evaluate.module_values import ModuleValues
+from landform.engine.evaluate.provider_configs import provider_expansion
+from landform.engine.evaluate.variables import unknown_variable
 from landform.engine.findings import Place
-from landform.engine.graph import Graph
-from landform.engine.instance import evaluate_arguments
-from landform.engine.module_values import ModuleValues
-from landform.engine.nodes import (
+from landform.engine.graph.model import Graph
+from landform.engine.graph.nodes import (
     CheckNode,
     ModuleStart,
     Node,
@@ -23,11 +26,8 @@ from landform.engine.nodes import (
     ValidationNode,
     VariableNode,
 )
-from landform.engine.repetition import Expansion, expand
+from landform.engine.graph.scheduler import Job
 from landform.engine.run import Run
-from landform.engine.scheduler import Job
-from landform.engine.variables import unknown_variable
-from landform.engine.walk import Walk
 from landform.language.scope import Scope
 from landform.state.model import Snapshot
 from landform.values.marks import strip_marks

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from landform.addresses import ProviderSource
 from landform.config.model import Config
 from landform.diagnostics import ConfigError, Error, Severity
-from landform.engine.builder import build_graph
-from landform.engine.evaluation import EvaluationWalk
-from landform.engine.leftovers import resolve_legacy_providers
-from landform.engine.objects import schemas_of_state
+from landform.engine.graph.builder import build_graph
+from landform.engine.plan.orphans import resolve_legacy_providers
+from landform.engine.providers.objects import schemas_of_state
+from landform.engine.stored import EvaluationWalk
 from landform.plans.model import Schemas
 from landform.schema import ProviderSchema
 from landform.state.model import Snapshot

@@ -11,9 +11,9 @@ from landform.config.inputs import Inputs, explicit_names
 from landform.config.loader import load_module
 from landform.config.model import Config
 from landform.diagnostics import ConfigError, Diagnostic, Range
-from landform.engine.builder import build_graph
+from landform.engine.evaluate.variables import settle_variable
+from landform.engine.graph.builder import build_graph
 from landform.engine.validate import ValidateWalk
-from landform.engine.variables import settle_variable
 from landform.plans.model import Action, Changeset, PlanOptions
 from landform.state.model import Snapshot
 from landform.values.value import Value
@@ -32,7 +32,7 @@ def validate(session: Session) -> list[Diagnostic]:
 
 
 def plan(session: Session, options: PlanOptions) -> Plan:
-    from landform.engine.planning import make_plan, timestamp_now
+    from landform.engine.plan.planning import make_plan, timestamp_now
 
     inputs = session.inputs()
     config = session.config(inputs)
@@ -77,7 +77,7 @@ def planned_store(session: Session, plan: Plan) -> AbstractContextManager[Store]
 
 
 def apply(session: Session, plan: Plan) -> Applied:
-    from landform.engine.apply import ApplyWalk
+    from landform.engine.apply.applier import ApplyWalk
 
     changeset, config = changeset_of(plan), planned_config(session, plan)
     if config_of(plan) is None:
@@ -147,7 +147,7 @@ def _check_variables_agree(session: Session, config: Config, changeset: Changese
 
 
 def import_object(session: Session, address: str, identifier: str) -> None:
-    from landform.engine.adoption import adopt
+    from landform.engine.importing import adopt
 
     inputs = session.inputs()
     config = session.config(inputs)

@@ -15,7 +15,7 @@ from typing import Final, TypeVar
 
 from landform.config.model import Config
 from landform.diagnostics import Diagnostic
-from landform.engine.providers import ProviderPool
+from landform.engine.providers.pool import ProviderPool
 from landform.engine.run import Run
 from landform.language.functions.table import Functions
 from landform.provisioners.registry import provisioner

@@ -11,8 +11,8 @@ from msgspec import json
 
 from landform.config.model import Condition
 from landform.diagnostics import ConfigError, Diagnostic, Error, Severity, did_you_mean
-from landform.engine.conditions import message_of, verdict_of
-from landform.engine.module_values import ModuleValues
+from landform.engine.evaluate.conditions import message_of, verdict_of
+from landform.engine.evaluate.module_values import ModuleValues
 from landform.language.references import Reference
 from landform.language.scope import Scope
 from landform.values.json_codec import to_plain

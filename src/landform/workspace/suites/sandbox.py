@@ -15,13 +15,13 @@ from msgspec.structs import replace
 from landform.addresses import InstanceAddress, ProviderConfigAddress
 from landform.config.model import Config
 from landform.diagnostics import ConfigError, Diagnostic, Error
-from landform.engine.apply import ApplyWalk
-from landform.engine.builder import build_graph
-from landform.engine.evaluation import EvaluationWalk
-from landform.engine.module_values import ModuleValues
-from landform.engine.planning import make_plan, timestamp_now
-from landform.engine.providers import ProviderPool
+from landform.engine.apply.applier import ApplyWalk
+from landform.engine.evaluate.module_values import ModuleValues
+from landform.engine.graph.builder import build_graph
+from landform.engine.plan.planning import make_plan, timestamp_now
+from landform.engine.providers.pool import ProviderPool
 from landform.engine.run import Run
+from landform.engine.stored import EvaluationWalk
 from landform.language.functions.table import Functions
 from landform.plans.model import Changeset, PlanOptions
 from landform.state.formats import encode_state

@@ -9,7 +9,7 @@ from landform.config.inputs import Inputs
 from landform.config.model import Module, Variable
 from landform.config.suites.model import RunBlock, Suite
 from landform.diagnostics import ConfigError, Range, did_you_mean
-from landform.engine.variables import settle_variable
+from landform.engine.evaluate.variables import settle_variable
 from landform.language.constraints import ANY
 from landform.language.expression import Expression
 from landform.language.functions.table import Functions

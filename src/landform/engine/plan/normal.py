@@ -11,20 +11,20 @@ from landform.addresses import ConfigResource, InstanceAddress, InstanceKey, Pro
 from landform.config.model import ResourceBlock
 from landform.diagnostics import ConfigError, Error
 from landform.engine.data import read_data
-from landform.engine.graph import Graph
-from landform.engine.imports import Wanted, wanted_imports
-from landform.engine.instance import Instance, evaluate_arguments, keys_by_resource
-from landform.engine.ledger import Ledger
-from landform.engine.leftovers import Removals, delete_reason
-from landform.engine.nodes import GeneratedNode, Node, OrphanNode, ResourceNode
-from landform.engine.objects import sensitive_paths, with_marks
-from landform.engine.proposal import propose
+from landform.engine.evaluate.evaluator import GivenValues, Walk
+from landform.engine.evaluate.instance import Instance, evaluate_arguments, keys_by_resource
+from landform.engine.graph.model import Graph
+from landform.engine.graph.nodes import GeneratedNode, Node, OrphanNode, ResourceNode
+from landform.engine.graph.scheduler import Job
+from landform.engine.graph.targeting import Focus
+from landform.engine.plan.builder import Ledger
+from landform.engine.plan.imports import Wanted, wanted_imports
+from landform.engine.plan.orphans import Removals, delete_reason
+from landform.engine.plan.triggers import causes_of, is_triggered
+from landform.engine.providers.client import Subject
+from landform.engine.providers.objects import sensitive_paths, with_marks
+from landform.engine.providers.proposal import propose
 from landform.engine.run import Run
-from landform.engine.scheduler import Job
-from landform.engine.subject import Subject
-from landform.engine.targeting import Focus
-from landform.engine.triggers import causes_of, is_triggered
-from landform.engine.walk import GivenValues, Walk
 from landform.plans.model import Action, PlanOptions, Reason
 from landform.plans.rules.actions import replacement
 from landform.plans.rules.blocks import with_computed_unknown
@@ -53,7 +53,7 @@ class PlanWalk(Walk):
         if isinstance(node, OrphanNode):
             return self._leftovers(node.address, None, ())
         if isinstance(node, GeneratedNode):
-            from landform.engine.generate import generated_jobs
+            from landform.engine.plan.generate import generated_jobs
 
             return generated_jobs(self, node)
         return jobs

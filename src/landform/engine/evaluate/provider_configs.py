@@ -5,12 +5,12 @@ from __future__ import annotations
 from landform.addresses import InstanceKey, ProviderConfigAddress, key_text
 from landform.config.model import Repetition
 from landform.diagnostics import ConfigError
+from landform.engine.evaluate.expansion import SINGLE, Expansion, expand
+from landform.engine.evaluate.module_values import ModuleValues
 from landform.engine.findings import Findings, Place
-from landform.engine.module_values import ModuleValues
-from landform.engine.nodes import ProviderNode
-from landform.engine.providers import ConfiguredProvider, ProviderPool
-from landform.engine.repetition import SINGLE, Expansion, expand
-from landform.engine.wiring import Binding
+from landform.engine.graph.bindings import Binding
+from landform.engine.graph.nodes import ProviderNode
+from landform.engine.providers.pool import ConfiguredProvider, ProviderPool
 from landform.language.scope import Scope
 from landform.plans.rules.blocks import empty_object
 from landform.values.convert import convert

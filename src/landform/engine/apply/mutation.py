@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from landform.addresses import InstanceAddress
 from landform.diagnostics import Error
 from landform.engine.interrupt import Interrupt
-from landform.engine.objects import sensitive_paths, to_stored, with_marks
-from landform.engine.proposal import Proposal
-from landform.engine.subject import Subject
+from landform.engine.providers.client import Subject
+from landform.engine.providers.objects import sensitive_paths, to_stored, with_marks
+from landform.engine.providers.proposal import Proposal
 from landform.plans.model import Action, ResourceChange
 from landform.plans.rules.actions import is_unchanged
 from landform.plans.rules.blocks import without_write_only

@@ -19,14 +19,16 @@ from landform.addresses import (
 )
 from landform.config.model import Condition, Config, Repetition, Variable
 from landform.diagnostics import ConfigError, Error, Range, Severity
-from landform.engine.conditions import Conditions
-from landform.engine.configurations import Configurations, provider_key
-from landform.engine.ephemerals import Ephemerals
+from landform.engine.evaluate.conditions import Conditions
+from landform.engine.evaluate.expansion import Expansion, expand
+from landform.engine.evaluate.instance import Instance, evaluate_arguments
+from landform.engine.evaluate.module_values import Called, Instances, ModuleValues
+from landform.engine.evaluate.outputs import evaluate_output
+from landform.engine.evaluate.provider_configs import Configurations, provider_key
+from landform.engine.evaluate.variables import settle_variable
 from landform.engine.findings import Findings, Place
-from landform.engine.graph import Graph
-from landform.engine.instance import Instance, evaluate_arguments
-from landform.engine.module_values import Called, Instances, ModuleValues
-from landform.engine.nodes import (
+from landform.engine.graph.model import Graph
+from landform.engine.graph.nodes import (
     CheckNode,
     LocalNode,
     ModuleStart,
@@ -37,13 +39,11 @@ from landform.engine.nodes import (
     ValidationNode,
     VariableNode,
 )
-from landform.engine.outputs import evaluate_output
-from landform.engine.providers import ProviderHandle
-from landform.engine.repetition import Expansion, expand
+from landform.engine.graph.scheduler import Job, Scheduler, T
+from landform.engine.providers.client import Subject
+from landform.engine.providers.ephemerals import Ephemerals
+from landform.engine.providers.pool import ProviderHandle
 from landform.engine.run import Run
-from landform.engine.scheduler import Job, Scheduler, T
-from landform.engine.subject import Subject
-from landform.engine.variables import settle_variable
 from landform.language.functions.base import Function
 from landform.language.functions.table import Functions
 from landform.language.scope import Scope

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from landform.addresses import Mode, ProviderSource
-from landform.engine.providers import ProviderPool
+from landform.engine.providers.pool import ProviderPool
 from landform.plans.rules.blocks import is_concrete, mark_sensitive
 from landform.provider import Reply
 from landform.schema import Block, ResourceSchema

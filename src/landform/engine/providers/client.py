@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from landform.addresses import InstanceKey, ProviderConfigAddress
 from landform.diagnostics import ConfigError, Error
 from landform.engine.findings import Place
-from landform.engine.objects import sensitive_paths, shown_id, with_marks
-from landform.engine.providers import ProviderHandle
+from landform.engine.providers.objects import sensitive_paths, shown_id, with_marks
+from landform.engine.providers.pool import ProviderHandle
 from landform.events import Listener, Operation, OperationFinished, OperationStarted
 from landform.plans.rules.blocks import with_empty_blocks, without_write_only
 from landform.provider import ChangeRequest, Reply

@@ -8,10 +8,10 @@ from itertools import islice
 from landform.addresses import ConfigResource, InstanceAddress, InstanceKey
 from landform.config.model import Config, Trigger
 from landform.diagnostics import ConfigError
-from landform.engine.instance import Instance
-from landform.engine.ledger import Ledger
-from landform.engine.module_values import ModuleValues
-from landform.engine.relevance import behind
+from landform.engine.evaluate.instance import Instance
+from landform.engine.evaluate.module_values import ModuleValues
+from landform.engine.plan.builder import Ledger
+from landform.engine.plan.relevance import behind
 from landform.language.references import Reference
 from landform.plans.model import Action, Cause, ResourceChange
 from landform.plans.rules.actions import is_unchanged

@@ -15,8 +15,8 @@ from landform.addresses import (
     ProviderConfigAddress,
     ProviderSource,
 )
-from landform.engine.objects import to_stored
-from landform.engine.subject import Subject
+from landform.engine.providers.client import Subject
+from landform.engine.providers.objects import to_stored
 from landform.plans.model import Action, ResourceChange
 from landform.plans.rules.actions import is_unchanged
 from landform.provider import Reply

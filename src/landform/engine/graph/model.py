@@ -8,7 +8,7 @@ from functools import cached_property
 from landform.addresses import ConfigResource, InstanceKey, ModulePath, ProviderConfigAddress
 from landform.config.model import Config
 from landform.diagnostics import Diagnostic
-from landform.engine.nodes import CheckNode, GeneratedNode, Node, OutputNode, ProviderNode, ResourceNode
+from landform.engine.graph.nodes import CheckNode, GeneratedNode, Node, OutputNode, ProviderNode, ResourceNode
 from landform.plans.dag import Dag
 
 

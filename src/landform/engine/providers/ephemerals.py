@@ -7,8 +7,8 @@ import time
 
 from landform.diagnostics import Error
 from landform.engine.findings import Findings
-from landform.engine.objects import sensitive_paths, with_marks
-from landform.engine.subject import Subject
+from landform.engine.providers.client import Subject
+from landform.engine.providers.objects import sensitive_paths, with_marks
 from landform.values.marks import strip_marks
 from landform.values.value import EPHEMERAL, Value
 

@@ -9,8 +9,10 @@ from typing import Final, TypeVar
 from landform.addresses import ConfigResource, ModulePath, ProviderConfigAddress, ProviderSource, Resource
 from landform.config.model import Condition, Config, Import, ProviderRef, Repetition
 from landform.diagnostics import ConfigError, Diagnostic, Error, Range, Severity, did_you_mean, warning
-from landform.engine.graph import Graph
-from landform.engine.nodes import (
+from landform.engine.apply.provisioning import Provisioning
+from landform.engine.graph.bindings import Binding, bind, is_proxy
+from landform.engine.graph.model import Graph
+from landform.engine.graph.nodes import (
     CheckNode,
     CompiledResource,
     GeneratedNode,
@@ -24,10 +26,8 @@ from landform.engine.nodes import (
     ValidationNode,
     VariableNode,
 )
-from landform.engine.provisioning import Provisioning
-from landform.engine.references import check_attribute, check_subject, literal_key, named_output
+from landform.engine.graph.references import check_attribute, check_subject, literal_key, named_output
 from landform.engine.run import Run
-from landform.engine.wiring import Binding, bind, is_proxy
 from landform.language.bodies import CompiledBody
 from landform.language.expression import Expression
 from landform.language.references import Reference

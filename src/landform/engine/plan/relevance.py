@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from landform.addresses import ConfigResource
 from landform.config.model import Config
-from landform.engine.graph import Graph
+from landform.engine.graph.model import Graph
 from landform.language.references import Reference
 from landform.plans.model import Action, ResourceChange
 from landform.values.paths import Path

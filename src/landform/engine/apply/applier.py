@@ -7,22 +7,22 @@ from functools import cached_property, partial
 
 from landform.addresses import InstanceAddress, InstanceKey, ResourceAddress
 from landform.diagnostics import ConfigError, Error, warning
+from landform.engine.apply.mutation import Mutator
+from landform.engine.apply.provisioning import Provisioning
+from landform.engine.apply.steps import Delete, Step, Write, build_steps
 from landform.engine.data import read_data
-from landform.engine.graph import Graph
-from landform.engine.instance import Instance, evaluate_arguments, keys_by_resource
-from landform.engine.leftovers import Removals
-from landform.engine.mutation import Mutator
-from landform.engine.nodes import Node, OutputNode, ResourceNode
-from landform.engine.objects import to_stored
-from landform.engine.outputs import store_output
-from landform.engine.proposal import Proposal, propose
-from landform.engine.provisioning import Provisioning
-from landform.engine.repetition import iterators_of
+from landform.engine.evaluate.evaluator import GivenValues, Walk
+from landform.engine.evaluate.expansion import iterators_of
+from landform.engine.evaluate.instance import Instance, evaluate_arguments, keys_by_resource
+from landform.engine.evaluate.outputs import store_output
+from landform.engine.graph.model import Graph
+from landform.engine.graph.nodes import Node, OutputNode, ResourceNode
+from landform.engine.graph.scheduler import Job
+from landform.engine.plan.orphans import Removals
+from landform.engine.providers.client import Subject
+from landform.engine.providers.objects import to_stored
+from landform.engine.providers.proposal import Proposal, propose
 from landform.engine.run import Run
-from landform.engine.scheduler import Job
-from landform.engine.steps import Delete, Step, Write, build_steps
-from landform.engine.subject import Subject
-from landform.engine.walk import GivenValues, Walk
 from landform.events import ApplyStarted
 from landform.language.scope import Scope
 from landform.plans.model import Action, Changeset, ResourceChange

@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from landform.addresses import ConfigResource, InstanceKey
 from landform.diagnostics import ConfigError
-from landform.engine.graph import Graph
-from landform.engine.nodes import Node, ResourceNode
+from landform.engine.graph.model import Graph
+from landform.engine.graph.nodes import Node, ResourceNode
 from landform.plans.dag import Dag
 from landform.plans.model import Action, Changeset, ResourceChange
 from landform.plans.rules.ordering import Group, Timing, order_steps

@@ -9,24 +9,24 @@ from msgspec.structs import replace
 
 from landform.addresses import InstanceAddress
 from landform.diagnostics import ConfigError, Diagnostic, Error, did_you_mean, warning
-from landform.engine.builder import build_graph
-from landform.engine.conditions import Conditions
-from landform.engine.graph import Graph
-from landform.engine.ledger import Ledger
-from landform.engine.leftovers import add_orphans, resolve_legacy_providers
-from landform.engine.module_values import ModuleValues
-from landform.engine.nodes import OrphanNode, ResourceNode
-from landform.engine.objects import schemas_of_state
-from landform.engine.outputs import output_change, output_removal, store_output
-from landform.engine.plan import PlanWalk
-from landform.engine.relevance import relevant_attributes
+from landform.engine.apply.steps import build_steps
+from landform.engine.evaluate.conditions import Conditions
+from landform.engine.evaluate.evaluator import GivenValues
+from landform.engine.evaluate.module_values import ModuleValues
+from landform.engine.evaluate.outputs import output_change, output_removal, store_output
+from landform.engine.evaluate.variables import settle_variable
+from landform.engine.graph.builder import build_graph
+from landform.engine.graph.model import Graph
+from landform.engine.graph.nodes import OrphanNode, ResourceNode
+from landform.engine.graph.targeting import Focus
+from landform.engine.plan.builder import Ledger
+from landform.engine.plan.normal import PlanWalk
+from landform.engine.plan.orphans import add_orphans, resolve_legacy_providers
+from landform.engine.plan.relevance import relevant_attributes
+from landform.engine.providers.objects import schemas_of_state
 from landform.engine.run import Run
 from landform.engine.shortcuts import settled_locals
-from landform.engine.steps import build_steps
-from landform.engine.targeting import Focus
 from landform.engine.validate import ValidateWalk
-from landform.engine.variables import settle_variable
-from landform.engine.walk import GivenValues
 from landform.plans.model import Action, Changeset, OutputChange, PlanFailed, PlanOptions, ResourceChange
 from landform.plans.rules.moves import Move, Rebinding, declared_moves
 from landform.state.model import CheckResult, Snapshot

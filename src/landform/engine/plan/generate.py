@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from landform.addresses import InstanceAddress
 from landform.config.model import ProviderRef, ResourceBlock
 from landform.diagnostics import ConfigError, Error, warning
-from landform.engine.builder import resource_schema
-from landform.engine.imports import Wanted, wanted_imports
-from landform.engine.nodes import GeneratedNode
-from landform.engine.proposal import propose
-from landform.engine.scheduler import Job
+from landform.engine.graph.builder import resource_schema
+from landform.engine.graph.nodes import GeneratedNode
+from landform.engine.graph.scheduler import Job
+from landform.engine.plan.imports import Wanted, wanted_imports
+from landform.engine.providers.proposal import propose
 from landform.language.bodies import CompiledBody
 from landform.plans.generation import block_text
 from landform.plans.model import Action
@@ -22,7 +22,7 @@ from landform.state.model import Slot, StoredObject
 from landform.syntax.parser import parse_file
 
 if TYPE_CHECKING:
-    from landform.engine.plan import PlanWalk
+    from landform.engine.plan.normal import PlanWalk
 
 
 def generated_jobs(walk: PlanWalk, node: GeneratedNode) -> list[Job]:

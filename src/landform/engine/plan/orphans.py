@@ -7,9 +7,9 @@ from collections.abc import Container, Iterator, Mapping
 from landform.addresses import ConfigResource, InstanceAddress, ModuleInstance, ProviderConfigAddress
 from landform.config.model import Config, ProviderRef, Removed, ResourceBlock
 from landform.diagnostics import ConfigError, Diagnostic, warning
-from landform.engine.graph import Graph
-from landform.engine.nodes import OrphanNode
-from landform.engine.wiring import bind
+from landform.engine.graph.bindings import bind
+from landform.engine.graph.model import Graph
+from landform.engine.graph.nodes import OrphanNode
 from landform.plans.model import Reason
 from landform.state.model import Snapshot
 

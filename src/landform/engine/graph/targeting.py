@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 
 from landform.addresses import ConfigResource, InstanceAddress, ModuleInstance, ModulePath
 from landform.diagnostics import ConfigError, Diagnostic, did_you_mean, warning
-from landform.engine.graph import Graph
-from landform.engine.nodes import GeneratedNode, OrphanNode, OutputNode, ResourceNode
+from landform.engine.graph.model import Graph
+from landform.engine.graph.nodes import GeneratedNode, OrphanNode, OutputNode, ResourceNode
 from landform.plans.dag import Dag
 from landform.plans.model import PlanOptions
 from landform.plans.selection import Selection

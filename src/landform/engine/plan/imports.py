@@ -9,7 +9,7 @@ from msgspec import Struct
 from landform.addresses import InstanceAddress, InstanceKey, ModuleInstance
 from landform.config.model import Import
 from landform.diagnostics import ConfigError
-from landform.engine.module_values import ModuleValues
+from landform.engine.evaluate.module_values import ModuleValues
 from landform.language.expression import Expression
 from landform.language.scope import Scope
 from landform.schema import ResourceSchema

@@ -7,7 +7,7 @@ from typing import Final, Literal
 
 from landform.config.model import Condition
 from landform.diagnostics import ConfigError, Diagnostic, Error, Range, Severity, warning
-from landform.engine.nodes import CheckNode, Node, OutputNode, ResourceNode, ValidationNode
+from landform.engine.graph.nodes import CheckNode, Node, OutputNode, ResourceNode, ValidationNode
 from landform.language.scope import Scope
 from landform.state.model import CheckedObject, CheckResult, CheckStatus
 from landform.values.convert import convert

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from landform.addresses import InstanceAddress, InstanceKey, ResourceAddress
 from landform.diagnostics import ConfigError
-from landform.engine.module_values import Instances, ModuleValues
-from landform.engine.nodes import ResourceNode
+from landform.engine.evaluate.module_values import Instances, ModuleValues
+from landform.engine.graph.nodes import ResourceNode
 from landform.language.scope import Scope
 from landform.plans.rules.blocks import without_write_only
 from landform.values.marks import marked_paths

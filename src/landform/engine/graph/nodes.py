@@ -17,8 +17,8 @@ from landform.config.model import (
     Variable,
 )
 from landform.diagnostics import Diagnostic, Range
-from landform.engine.provisioning import Provisioning
-from landform.engine.wiring import Binding
+from landform.engine.apply.provisioning import Provisioning
+from landform.engine.graph.bindings import Binding
 from landform.language.bodies import CompiledBody
 from landform.schema import ResourceSchema
 

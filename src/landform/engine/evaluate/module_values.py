@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Mapping
 
 from landform.addresses import InstanceKey, ModuleInstance, Resource
 from landform.config.model import Config
-from landform.engine.references import check_subject, literal_key, named_output
-from landform.engine.repetition import Expansion
+from landform.engine.evaluate.expansion import Expansion
+from landform.engine.graph.references import check_subject, literal_key, named_output
 from landform.language.functions.table import Functions
 from landform.language.references import Reference
 from landform.language.scope import Scope

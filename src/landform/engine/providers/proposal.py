@@ -6,8 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from landform.config.model import ResourceBlock
-from landform.engine.objects import sensitive_paths, with_marks
-from landform.engine.subject import Subject
+from landform.engine.providers.client import Subject
+from landform.engine.providers.objects import sensitive_paths, with_marks
 from landform.plans.model import Action
 from landform.plans.rules.actions import choose_action, real_replace_paths
 from landform.plans.rules.blocks import without_read_only, without_write_only

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from landform.config.model import Variable
-from landform.engine.nodes import CheckNode, Node, ResourceNode
-from landform.engine.scheduler import Job
-from landform.engine.variables import unknown_variable
-from landform.engine.walk import Walk
+from landform.engine.evaluate.evaluator import Walk
+from landform.engine.evaluate.variables import unknown_variable
+from landform.engine.graph.nodes import CheckNode, Node, ResourceNode
+from landform.engine.graph.scheduler import Job
 from landform.values.value import Value
 
 

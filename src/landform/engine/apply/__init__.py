@@ -1,0 +1,1 @@
+"""The steps of an apply, their order, and the calls that change the world."""

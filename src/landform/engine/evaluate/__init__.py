@@ -1,0 +1,1 @@
+"""The values of variables, locals, outputs and modules; expansion; conditions."""

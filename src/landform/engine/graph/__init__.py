@@ -1,0 +1,1 @@
+"""Blocks, the references between them, targeting, and the scheduler that runs a graph."""
