@@ -12,9 +12,6 @@ from landform.language.bodies import CompiledBody
 from landform.values.types import STRING
 from landform.values.value import ANY_MARKS, Value, children
 
-# Anything shorter would match ordinary words, and masking those would itself give the secret away.
-_SHORTEST_MASKED = 4
-
 
 class Findings:
     def __init__(self) -> None:
@@ -78,10 +75,9 @@ class Place(Struct, frozen=True):
 
 
 def masked(text: str, *values: Value) -> str:
-    secrets = {secret for value in values for secret in _marked_text(value) if len(secret) >= _SHORTEST_MASKED}
-    for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(secret, "(sensitive value)")
-    return text
+    from landform.masking import mask
+
+    return mask(text, (secret for value in values for secret in _marked_text(value)))
 
 
 def _marked_text(value: Value, *, inside: bool = False) -> Iterator[str]:
