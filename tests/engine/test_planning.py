@@ -119,26 +119,6 @@ def test_an_interrupt_at_the_end_of_a_plan_keeps_its_apply_from_starting(stack):
     assert stack.objects() == {}
 
 
-def test_a_local_is_computed_once_unless_a_resource_stands_behind_it(stack):
-    stack.write("planned", "note")
-    stack.write("""
-        resource "terraform_data" "writer" {
-          input = "note"
-          provisioner "local-exec" { command = "printf applied > note" }
-        }
-        locals {
-          early = file("note")
-          late  = file(terraform_data.writer.input)
-        }
-        output "o" { value = [local.early, local.late] }
-    """)
-    workspace = stack.open()
-    plan = workspace.plan()
-    stack.write("edited", "note")
-    workspace.apply(plan)
-    assert workspace.outputs() == {"o": ["planned", "applied"]}
-
-
 def test_a_long_chain_needs_no_recursion(stack):
     links = "".join(f"l{n} = local.l{n - 1} + 1\n" for n in range(1, 3000))
     stack.apply(f'locals {{\nl0 = 1\n{links}}}\noutput "o" {{ value = local.l2999 }}')

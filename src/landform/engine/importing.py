@@ -20,7 +20,9 @@ from landform.engine.run import Run
 from landform.state.model import Slot, Snapshot, StoredObject
 
 
-async def adopt(run: Run, state: Snapshot, variables: GivenValues, address: InstanceAddress, identifier: str) -> None:
+async def import_resource(
+    run: Run, state: Snapshot, variables: GivenValues, address: InstanceAddress, identifier: str
+) -> None:
     """Changes `state` in place."""
     if address.resource.mode != "managed":
         raise ConfigError("Invalid import address", f"{address} is not a managed resource.")

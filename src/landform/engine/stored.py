@@ -5,11 +5,30 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from landform.config.model import Variable
-from landform.engine.evaluate.evaluator import Walk
+from landform.diagnostics import Diagnostic, Error
+from landform.engine.evaluate.evaluator import GivenValues, Walk
+from landform.engine.evaluate.module_values import ModuleValues
 from landform.engine.evaluate.variables import unknown_variable
+from landform.engine.graph.builder import build_graph
 from landform.engine.graph.nodes import CheckNode, Node, ResourceNode
 from landform.engine.graph.scheduler import Job
+from landform.engine.run import Run
+from landform.state.model import Snapshot
 from landform.values.value import Value
+
+
+async def evaluate_stored(
+    run: Run, state: Snapshot, variables: GivenValues
+) -> tuple[ModuleValues, Sequence[Diagnostic]]:
+    """The root module's values, and the errors. What could not be evaluated is unknown."""
+    walk = EvaluationWalk(run, build_graph(run), state, variables)
+    try:
+        await walk.walk()
+    except Error as error:
+        if run.interrupt.requested:
+            raise
+        return walk.root, error.diagnostics
+    return walk.root, ()
 
 
 class EvaluationWalk(Walk):

@@ -15,6 +15,7 @@ from landform.engine.evaluate.module_values import ModuleValues
 from landform.engine.evaluate.provider_configs import provider_expansion
 from landform.engine.evaluate.variables import unknown_variable
 from landform.engine.findings import Place
+from landform.engine.graph.builder import build_graph
 from landform.engine.graph.model import Graph
 from landform.engine.graph.nodes import (
     CheckNode,
@@ -33,6 +34,10 @@ from landform.state.model import Snapshot
 from landform.values.marks import strip_marks
 from landform.values.paths import get_path, path_text
 from landform.values.value import Value, unknown
+
+
+async def validate_config(run: Run) -> None:
+    await ValidateWalk(run, build_graph(run)).walk()
 
 
 class ValidateWalk(Walk):

@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from landform.addresses import InstanceAddress, InstanceKey, Mode, ModuleInstance, ProviderConfigAddress, ProviderSource
+from landform.addresses import InstanceAddress, InstanceKey, Mode, ProviderConfigAddress, ProviderSource
 from landform.diagnostics import Diagnostic, Error
 from landform.schema import ResourceSchema
 from landform.state.model import CheckResult, Identity, Slot, Snapshot
@@ -114,7 +114,7 @@ class PlanOptions(Struct, frozen=True, kw_only=True):
     generate_config: bool = False
 
 
-class Changeset(Struct, kw_only=True):
+class Changeset(Struct, frozen=True, kw_only=True):
     """All that an apply needs, and all that a view of the plan needs. Changes are in address order."""
 
     options: PlanOptions
@@ -135,7 +135,6 @@ class Changeset(Struct, kw_only=True):
     provider_versions: dict[str, str] = {}  # by `str(ProviderSource.identity)`
     workspace: str = "default"
     backend: str = ""  # a fingerprint of where the state was read
-    settled_locals: dict[tuple[ModuleInstance, str], Value] = {}  # spare an apply some work; not in a plan file
 
     @property
     def has_changes(self) -> bool:

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from landform.addresses import ProviderSource
 from landform.config.model import Config
-from landform.diagnostics import ConfigError, Error, Severity
-from landform.engine.graph.builder import build_graph
+from landform.diagnostics import ConfigError, Severity
+from landform.engine.graph import builder
 from landform.engine.plan.orphans import resolve_legacy_providers
 from landform.engine.providers.objects import schemas_of_state
-from landform.engine.stored import EvaluationWalk
+from landform.engine.stored import evaluate_stored
 from landform.plans.model import Schemas
 from landform.schema import ProviderSchema
 from landform.state.model import Snapshot
@@ -34,16 +34,11 @@ def console(session: Session) -> Iterator[Callable[[str], Value]]:
         state = store.read()
     variables = inputs.resolve(config.module, None, session.context.warn)
     with open_phase(session, config, state, session.functions()) as phase:
-        walk = EvaluationWalk(phase.run, build_graph(phase.run), state, variables)
-        try:
-            phase.perform(walk.walk)
-        except Error as error:
-            if session.interrupt.requested:
-                raise
-            # The console is where one finds out why a value is wrong. What could not be evaluated is unknown.
-            for each in error.diagnostics:
-                session.context.warn(replace(each, severity=Severity.WARNING))
-        yield lambda text: Expression(parse_expression(text, "<console-input>")).evaluate(walk.root.scope)
+        root, errors = phase.perform(lambda: evaluate_stored(phase.run, state, variables))
+        # The console is where one finds out why a value is wrong.
+        for each in errors:
+            session.context.warn(replace(each, severity=Severity.WARNING))
+        yield lambda text: Expression(parse_expression(text, "<console-input>")).evaluate(root.scope)
 
 
 def provider_schemas(session: Session, config: Config, state: Snapshot) -> dict[ProviderSource, ProviderSchema]:
@@ -66,7 +61,4 @@ def state_schemas(session: Session, state: Snapshot) -> Schemas:
 
 def block_dependencies(session: Session) -> dict[str, tuple[str, ...]]:
     with open_phase(session, session.config(), Snapshot(), session.functions()) as phase:
-        graph = build_graph(phase.run)
-    if problems := [problem for node in graph.nodes() for problem in node.problems]:
-        raise Error(problems)
-    return graph.nearest_dependencies()
+        return builder.block_dependencies(phase.run)

@@ -6,14 +6,15 @@ from collections import Counter
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from landform.addresses.parse import parse_instance
 from landform.config.inputs import Inputs, explicit_names
 from landform.config.loader import load_module
 from landform.config.model import Config
 from landform.diagnostics import ConfigError, Diagnostic, Range
 from landform.engine.evaluate.variables import settle_variable
-from landform.engine.graph.builder import build_graph
-from landform.engine.validate import ValidateWalk
+from landform.engine.validate import validate_config
 from landform.plans.model import Action, Changeset, PlanOptions
 from landform.state.model import Snapshot
 from landform.values.value import Value
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 def validate(session: Session) -> list[Diagnostic]:
     with open_phase(session, session.config(), Snapshot(), session.functions(pure=True)) as phase:
-        phase.perform(lambda: ValidateWalk(phase.run, build_graph(phase.run)).walk())
+        phase.perform(lambda: validate_config(phase.run))
         return phase.warnings
 
 
@@ -46,10 +47,7 @@ def plan(session: Session, options: PlanOptions) -> Plan:
         functions = session.functions(pure=True, plan_timestamp=timestamp_now())
         with open_phase(session, config, state, functions) as phase:
             changeset = phase.perform(lambda: make_plan(phase.run, state, variables, options))
-        changeset.backend = store.fingerprint
-    changeset.provider_versions = phase.provider_versions
-    changeset.sources = config.sources
-    changeset.module_directories = {".".join(each.path): each.module.directory for each in config.walk()}
+        changeset = replace(changeset, backend=store.fingerprint, provider_versions=phase.provider_versions)
     if any(change.action is Action.DELETE for change in changeset.changes):
         from landform.plans.advice import advise
 
@@ -77,7 +75,7 @@ def planned_store(session: Session, plan: Plan) -> AbstractContextManager[Store]
 
 
 def apply(session: Session, plan: Plan) -> Applied:
-    from landform.engine.apply.applier import ApplyWalk
+    from landform.engine.apply.applier import apply_plan
 
     changeset, config = changeset_of(plan), planned_config(session, plan)
     if config_of(plan) is None:
@@ -89,15 +87,8 @@ def apply(session: Session, plan: Plan) -> Applied:
         open_phase(session, config, changeset.prior_state, functions) as phase,
     ):
         _check_is_current(changeset, store, phase.provider_versions)
-
-        async def work() -> int:
-            graph = build_graph(phase.run)
-            async with store.recording(changeset.prior_state.copy()) as recorder:
-                walk = ApplyWalk(phase.run, graph, changeset, variables, recorder)
-                await walk.apply()
-            return walk.needless_updates
-
-        return tally(changeset, phase.perform(work))
+        recording = store.recording(changeset.prior_state.copy())
+        return tally(changeset, phase.perform(lambda: apply_plan(phase.run, changeset, variables, recording)))
 
 
 def _check_is_current(changeset: Changeset, store: Store, provider_versions: dict[str, str]) -> None:
@@ -147,14 +138,14 @@ def _check_variables_agree(session: Session, config: Config, changeset: Changese
 
 
 def import_object(session: Session, address: str, identifier: str) -> None:
-    from landform.engine.importing import adopt
+    from landform.engine.importing import import_resource
 
     inputs = session.inputs()
     config = session.config(inputs)
     with session.store("import", config.module, inputs) as store:
         state, variables = store.read(), session.variables(config.module, inputs)
         with open_phase(session, config, state, session.functions()) as phase:
-            phase.perform(lambda: adopt(phase.run, state, variables, parse_instance(address), identifier))
+            phase.perform(lambda: import_resource(phase.run, state, variables, parse_instance(address), identifier))
         store.write(state)
 
 

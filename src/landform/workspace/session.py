@@ -28,6 +28,7 @@ GivenValues = Mapping[str, tuple[Value, Range | None]]
 class Settings(Struct, frozen=True, kw_only=True):
     assignments: Sequence[Assignment] = ()
     python_providers: Mapping[str, object] = {}
+    local_providers: bool = True  # whether `providers/*.py` beside the configuration may be run
     state: StateOptions = StateOptions()
     parallelism: int = 10
     ask: Callable[[Variable], str] | None = None  # for a required variable that nothing sets

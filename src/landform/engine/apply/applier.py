@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from functools import cached_property, partial
 
 from landform.addresses import InstanceAddress, InstanceKey, ResourceAddress
@@ -15,6 +16,7 @@ from landform.engine.evaluate.evaluator import GivenValues, Walk
 from landform.engine.evaluate.expansion import iterators_of
 from landform.engine.evaluate.instance import Instance, evaluate_arguments, keys_by_resource
 from landform.engine.evaluate.outputs import store_output
+from landform.engine.graph.builder import build_graph
 from landform.engine.graph.model import Graph
 from landform.engine.graph.nodes import Node, OutputNode, ResourceNode
 from landform.engine.graph.scheduler import Job
@@ -34,6 +36,17 @@ from landform.values.marks import strip_marks, unknown_as_null
 from landform.values.value import Value
 
 
+async def apply_plan(
+    run: Run, changeset: Changeset, variables: GivenValues, recording: AbstractAsyncContextManager[Recorder]
+) -> int:
+    """Returns how many planned updates turned out to change nothing."""
+    graph = build_graph(run)
+    async with recording as recorder:
+        walk = ApplyWalk(run, graph, changeset, variables, recorder)
+        await walk.apply()
+    return walk.needless_updates
+
+
 class ApplyWalk(Walk):
     applying = True
 
@@ -43,7 +56,6 @@ class ApplyWalk(Walk):
         # Expressions see the plan's state: a provider's configuration may need an object that is already deleted.
         super().__init__(run, graph, changeset.prior_state, variables)
         self._changeset, self._recorder, self._mutator = changeset, recorder, Mutator(recorder, run.interrupt)
-        self.settled_locals = changeset.settled_locals
         self._destroying = changeset.options.mode == "destroy"
         self.allows_unknown_expansion = self.conditions_only_warn = self._destroying
         self._planned = {c.address: c for c in changeset.changes if c.deposed is None and not c.after.is_null}

@@ -72,7 +72,6 @@ class Walk:
         self.ephemerals = Ephemerals(self.findings)
         self._surroundings: dict[ModulePath, tuple[Functions, dict[tuple[str, str], Value]]] = {}
         self._instance_count = 0
-        self.settled_locals: Mapping[tuple[ModuleInstance, str], Value] = {}
         self.root = self.new_module(run.config, ROOT)
         self.modules: dict[ModulePath, list[ModuleValues]] = {(): [self.root]}
 
@@ -108,8 +107,7 @@ class Walk:
                 return self.visit_provider(node, modules[0] if modules else self.root)
             case LocalNode(local=local):
                 for module in modules:
-                    settled = self.settled_locals.get((module.address, local.name))
-                    module.locals[local.name] = settled or local.expression.evaluate(module.scope)
+                    module.locals[local.name] = local.expression.evaluate(module.scope)
             case VariableNode(variable=variable):
                 for module in modules:
                     module.variables[variable.name] = self.variable(node, module)

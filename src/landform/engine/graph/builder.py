@@ -52,6 +52,14 @@ def build_graph(run: Run) -> Graph:
     return builder.graph
 
 
+def block_dependencies(run: Run) -> dict[str, tuple[str, ...]]:
+    """For each resource block, the nearest blocks that it depends on."""
+    graph = build_graph(run)
+    if problems := [problem for node in graph.nodes() for problem in node.problems]:
+        raise Error(problems)
+    return graph.nearest_dependencies()
+
+
 def _cycle_error(cycle: list[Node]) -> Diagnostic:
     steps = "\n".join(f"  {node} ({node.range})" for node in cycle)
     detail = f"Each of these needs the next, and the last needs the first:\n{steps}"

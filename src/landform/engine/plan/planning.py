@@ -25,7 +25,6 @@ from landform.engine.plan.orphans import add_orphans, resolve_legacy_providers
 from landform.engine.plan.relevance import relevant_attributes
 from landform.engine.providers.objects import schemas_of_state
 from landform.engine.run import Run
-from landform.engine.shortcuts import settled_locals
 from landform.engine.validate import ValidateWalk
 from landform.plans.model import Action, Changeset, OutputChange, PlanFailed, PlanOptions, ResourceChange
 from landform.plans.rules.moves import Move, Rebinding, declared_moves
@@ -63,7 +62,6 @@ async def make_plan(run: Run, stored: Snapshot, variables: GivenValues, options:
         run.warn(each)
 
     changeset = _changeset(walk, graph, variables)
-    changeset.settled_locals = settled_locals(graph, walk.modules)
     if any(change.action.deletes for change in changeset.changes):
         # An order that cannot be kept is found now, before anything is destroyed.
         build_steps(graph, changeset)
@@ -228,5 +226,7 @@ def _changeset(walk: PlanWalk, graph: Graph, variables: GivenValues) -> Changese
         ephemeral_variables=tuple(name for name in variables if declared[name].ephemeral),
         dependencies=graph.nearest_dependencies(),
         relevant=relevant_attributes(graph, ledger.changes),
+        sources=run.config.sources,
+        module_directories={".".join(each.path): each.module.directory for each in run.config.walk()},
         workspace=run.workspace,
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -15,13 +15,12 @@ from msgspec.structs import replace
 from landform.addresses import InstanceAddress, ProviderConfigAddress
 from landform.config.model import Config
 from landform.diagnostics import ConfigError, Diagnostic, Error
-from landform.engine.apply.applier import ApplyWalk
+from landform.engine.apply.applier import apply_plan
 from landform.engine.evaluate.module_values import ModuleValues
-from landform.engine.graph.builder import build_graph
 from landform.engine.plan.planning import make_plan, timestamp_now
 from landform.engine.providers.pool import ProviderPool
 from landform.engine.run import Run
-from landform.engine.stored import EvaluationWalk
+from landform.engine.stored import evaluate_stored
 from landform.language.functions.table import Functions
 from landform.plans.model import Changeset, PlanOptions
 from landform.state.formats import encode_state
@@ -89,11 +88,11 @@ class Sandbox:
             self.state = changeset.prior_state.copy()
             self._imaginary |= {c.address for c in changeset.changes if c.moved_from in self._imaginary}
             with _noting_errors(outcome):
-                phase.perform(lambda: ApplyWalk(run, build_graph(run), changeset, setup.variables, self).apply())
+                phase.perform(lambda: apply_plan(run, changeset, setup.variables, nullcontext(self)))
             if options.targets or options.mode == "refresh-only":
                 # Such an apply evaluates only part of the module. What the state cannot tell stays unknown.
                 with suppress(Error):
-                    phase.perform(lambda: EvaluationWalk(run, build_graph(run), self.state, setup.variables).walk())
+                    phase.perform(lambda: evaluate_stored(run, self.state, setup.variables))
             yield outcome
 
     def destroy(self, session: Session) -> list[Diagnostic]:
