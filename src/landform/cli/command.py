@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Final
 from msgspec import Struct
 
 from landform.cli.flags import Flag, Flags, UsageError
+from landform.cli.signals import signals
 from landform.cli.terminal import Terminal
 from landform.cli.views.report import Report
 from landform.context import Context
@@ -76,8 +77,6 @@ class Invocation:
         # A command may put its own in place of this one, at any time.
         self.report = Report(terminal, flags)
         self.context = Context(directory, env, self._emit, Path.cwd())
-        self.running: Workspace | None = None
-        self.interrupts = 0
 
     def _emit(self, event: Event) -> None:
         self.report.event(event)
@@ -110,7 +109,8 @@ class Invocation:
             lock_timeout=flags.seconds("lock-timeout"),
         )
 
-    def workspace(self, *, asks: bool = True) -> ExtendedWorkspace:
+    def workspace(self, *, asks: bool = True, protect: bool = True) -> ExtendedWorkspace:
+        """With `protect`, a signal does not cut into a command that locks the state."""
         from landform.workspace.extended import ExtendedWorkspace
         from landform.workspace.session import Settings
 
@@ -120,7 +120,10 @@ class Invocation:
             parallelism=self.flags.integer("parallelism", 10, minimum=1),
             ask=self._ask_for if asks and self.interactive else None,
         )
-        return ExtendedWorkspace(self.context, settings)
+        workspace = ExtendedWorkspace(self.context, settings)
+        if protect and "lock" in self.flags:
+            signals.protect(workspace)
+        return workspace
 
     def _ask_for(self, variable: Variable) -> str:
         secret = variable.sensitive or variable.ephemeral
@@ -132,14 +135,11 @@ class Invocation:
 
     @contextmanager
     def interruptible(self, workspace: Workspace) -> Iterator[None]:
-        """In here an interrupt asks the workspace to stop gently. Elsewhere it ends the command at once."""
-        if self.interrupts:  # it came too late to stop the plan, but must stop the apply
-            raise KeyboardInterrupt
-        self.running = workspace
+        """In here an interrupt asks the workspace to stop gently, and a second one forces it."""
         try:
-            yield
+            with signals.interruptible(workspace):
+                yield
         finally:
-            self.running = None
             self.report.rest()
 
     def refuse_together(self, first: str, second: str) -> None:

@@ -1,11 +1,10 @@
-"""The `landform` command: global options, dispatch, signals and the exit status."""
+"""The `landform` command: global options, dispatch and the exit status."""
 
 from __future__ import annotations
 
 import gc
 import io
 import os
-import signal
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,8 +12,9 @@ from typing import Final
 
 from landform.cli.command import DISPLAY_FLAGS, Command, Invocation
 from landform.cli.flags import Flags, UsageError
+from landform.cli.signals import signals
 from landform.cli.table import find
-from landform.cli.terminal import ERASE_BELOW, Terminal
+from landform.cli.terminal import ERASE_BELOW, Terminal, unfailing_stderr
 from landform.cli.views.report import Report
 from landform.diagnostics import Blame, Diagnostic, Error, Severity, did_you_mean
 
@@ -23,12 +23,14 @@ _VERSION: Final = ("-v", "-version", "--version")
 
 
 def main() -> int:
+    signals.listen()
     # A run makes millions of small objects and few cycles: frequent collections would cost a third of its time.
     gc.set_threshold(200_000, 50, 100)
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     status = run(sys.argv[1:], dict(os.environ))
+    signals.finish(status)
     gc.freeze()  # spares the collection at exit
     return status
 
@@ -36,7 +38,8 @@ def main() -> int:
 def run(words: Sequence[str], env: Mapping[str, str]) -> int:
     session = _Session(env)
     try:
-        status = session.dispatch(list(words))
+        erase = ERASE_BELOW if session.terminal.err.is_terminal else ""
+        status = signals.run(lambda: session.dispatch(list(words)), erase=erase)
         if failure := session.terminal.out.failure:
             raise failure
         session.report.flush()
@@ -86,12 +89,10 @@ class _Session:
             from landform.cli.logs import start_logging
 
             start_logging(self.env, directory, path)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, self._interrupt)
         # A Python provider runs in this process. It finds the directory that it would as a plugin, and cannot print
         # into output that a program reads.
         os.chdir(directory)
-        sys.stdout = sys.stderr
+        sys.stdout = sys.stderr = unfailing_stderr()
         return command.run(self.invocation)
 
     def _help(self, command: Command, path: list[str], rest: list[str]) -> int:
@@ -103,21 +104,6 @@ class _Session:
             raise UsageError("Unknown command", f'"landform {" ".join(path)}" has no subcommand "{rest[0]}".{hint}')
         (self.terminal.out if asked or command.run else self.terminal.err).line(command_help(command, path))
         return 0 if asked or command.run else 1
-
-    def _interrupt(self, *_: object) -> None:
-        invocation = self.invocation
-        if invocation is None or invocation.running is None or self.terminal.asking:
-            raise KeyboardInterrupt
-        invocation.interrupts += 1
-        invocation.running.interrupt(force=invocation.interrupts > 1)
-        message = (
-            "\nInterrupt received. Waiting for the operations under way; interrupt again to abandon them.\n"
-            if invocation.interrupts == 1
-            else "\nTwo interrupts received. Stopping now: objects being changed may be missing from the state.\n"
-        )
-        # The handler may have cut into a buffered write, which cannot be re-entered.
-        with open(sys.stderr.fileno(), "wb", buffering=0, closefd=False) as raw:
-            raw.write(((ERASE_BELOW if self.terminal.err.is_terminal else "") + message).encode())
 
 
 def _take_directory(words: list[str]) -> Path:

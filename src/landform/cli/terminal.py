@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+import errno
+import io
 import os
 from _thread import allocate_lock
 from collections.abc import Mapping, Sequence
-from typing import Final, Literal, TextIO
+from typing import TYPE_CHECKING, Final, Literal, TextIO
+
+from landform.cli.signals import signals
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 Style = Literal["bold", "dim", "underline", "red", "green", "yellow", "cyan"]
 
@@ -46,7 +53,8 @@ class Stream:
 
     def __init__(self, file: TextIO, env: Mapping[str, str], *, colour: bool) -> None:
         self.file = file
-        self.is_terminal = file.isatty() and env.get("TERM") != "dumb"
+        self._was_tty = file.isatty()
+        self.is_terminal = self._was_tty and env.get("TERM") != "dumb"
         self.paint = Painter(colour and not env.get("NO_COLOR") and (self.is_terminal or bool(env.get("FORCE_COLOR"))))
         self.failure: OSError | None = None  # why output was lost, unless its reader left
         self._status = ""
@@ -59,7 +67,10 @@ class Stream:
     @property
     def size(self) -> os.terminal_size:
         """Zero where it is not known."""
-        return os.get_terminal_size(self.file.fileno()) if self.file.isatty() else os.terminal_size((0, 0))
+        try:
+            return os.get_terminal_size(self.file.fileno())
+        except OSError:  # not a terminal, or one that has been closed
+            return os.terminal_size((0, 0))
 
     def write(self, text: str) -> None:
         with self._lock:
@@ -87,7 +98,24 @@ class Stream:
             # An apply must finish and save its state even when nobody reads its output any more.
             with open(os.devnull, "w") as nowhere:
                 os.dup2(nowhere.fileno(), self.file.fileno())
-            self.failure = None if isinstance(error, BrokenPipeError) else error
+            self.failure = None if isinstance(error, BrokenPipeError) or self._hung_up(error) else error
+
+    def _hung_up(self, error: OSError) -> bool:
+        return self._was_tty and error.errno == errno.EIO
+
+
+class _Unfailing(io.FileIO):
+    def write(self, data: ReadableBuffer, /) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            return memoryview(data).nbytes
+
+
+def unfailing_stderr() -> TextIO:
+    """Standard error for Python providers, whose `print` must not fail a call because the terminal is gone."""
+    raw = _Unfailing(2, "w", closefd=False)
+    return io.TextIOWrapper(io.BufferedWriter(raw), "utf-8", "replace", line_buffering=True)
 
 
 class Terminal:
@@ -96,7 +124,6 @@ class Terminal:
         self.out = Stream(stdout, env, colour=colour)
         self.err = Stream(stderr, env, colour=colour)
         self.paint = self.out.paint
-        self.asking = False
 
     def print(self, text: str = "", *styles: Style) -> None:
         self.out.line(self.paint(text, *styles) if styles else text)
@@ -111,11 +138,8 @@ class Terminal:
         """The line typed in answer, or None if the input has ended."""
         lines = [self.paint(question, "bold"), *[f"  {line}" for line in printable(detail).splitlines()]]
         prompt = "\n".join([*lines, *([""] if detail else []), f"  {self.paint('Enter a value:', 'bold')} "])
-        self.asking = True
-        try:
+        with signals.waiting():
             answer = self._read_secret(prompt) if secret and self.stdin.isatty() else self._read(prompt)
-        finally:
-            self.asking = False
         self.print()
         return answer.rstrip("\r\n") if answer else None
 

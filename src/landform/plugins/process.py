@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import selectors
 import shutil
+import signal
 import subprocess
 import tempfile
 import threading
 import time
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Final
 
@@ -140,7 +142,8 @@ def _spawn(executable: Path, source: ProviderSource, context: Context, undo: Exi
     )
     undo.enter_context(guard)
     undo.callback(guard.kill)
-    # The plugin stays in our process group, so that a credential helper can still ask at the terminal.
+    # The plugin stays in our process group, so that a credential helper can still ask at the terminal. A closed
+    # terminal therefore reaches it too, and must not end the calls that we are waiting to record.
     process = subprocess.Popen(
         [executable],
         stdin=subprocess.DEVNULL,
@@ -148,6 +151,7 @@ def _spawn(executable: Path, source: ProviderSource, context: Context, undo: Exi
         stderr=subprocess.PIPE,
         cwd=context.directory,
         env=_environment(source, context, folder),
+        preexec_fn=partial(signal.signal, signal.SIGHUP, signal.SIG_IGN),  # takes no lock, so is safe with threads
     )
     undo.enter_context(process)
     undo.callback(process.kill)

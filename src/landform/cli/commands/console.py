@@ -8,6 +8,7 @@ from functools import partial
 from typing import Final, TextIO
 
 from landform.cli.command import LOCK_FLAGS, STATE_FLAG, VARIABLE_FLAGS, Command, Invocation
+from landform.cli.signals import signals
 from landform.cli.views.values import type_text, value_text
 from landform.diagnostics import Error
 from landform.syntax.parser import parse_expression
@@ -48,7 +49,11 @@ def _typed_line(out: TextIO, prompt: str) -> str | None:
 
 def _expressions(read: Callable[[str], str | None]) -> Iterator[str]:
     text = ""
-    while (line := read("  " if text else "> ")) is not None:
+    while True:
+        with signals.waiting():
+            line = read("  " if text else "> ")
+        if line is None:
+            break
         text += line.removeprefix("\ufeff")
         if text.strip() == "exit":
             return

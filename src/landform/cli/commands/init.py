@@ -36,7 +36,9 @@ def _run(invocation: Invocation) -> int:
         from landform.cli.views.stream import MessageStream
 
         invocation.report = MessageStream(invocation.terminal, invocation.flags)
-    configured = invocation.workspace().init_with(_options(invocation))
+    # A download is safe to cut short, and the copying of a state is not.
+    migrates = invocation.flags.on("migrate-state") or invocation.flags.on("force-copy")
+    configured = invocation.workspace(protect=migrates).init_with(_options(invocation))
     invocation.report.flush()
     if configured:
         invocation.report.notice("\nlandform has been successfully initialized!")

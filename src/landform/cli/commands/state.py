@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from landform.cli.command import LOCK_FLAGS, VARIABLE_FLAGS, Command, Invocation
 from landform.cli.flags import Flag, UsageError
+from landform.cli.signals import signals
 from landform.cli.terminal import printable
 
 if TYPE_CHECKING:
@@ -87,7 +88,8 @@ def read_state_argument(invocation: Invocation, name: str) -> Snapshot:
     from landform.state.formats import decode_state
 
     if name == "-":
-        return decode_state(invocation.terminal.stdin.read().encode(), "standard input")
+        with signals.waiting():
+            return decode_state(invocation.terminal.stdin.read().encode(), "standard input")
     try:
         return decode_state(invocation.path(name).read_bytes(), name)
     except OSError as error:
