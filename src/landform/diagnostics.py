@@ -1,4 +1,11 @@
-"""Source ranges, diagnostics and the errors that carry them."""
+"""Source ranges, diagnostics and the errors that carry them.
+
+Diagnostics are gathered, located and raised again many times on their way to the user. So the kind of a failure is kept
+in each diagnostic, and the class of an error follows from those that it carries, as `OSError`'s does from an errno.
+
+Errors travel to job queues and crash reporters, and any source file may hold a secret. So a range that is pickled or
+deep-copied takes its file's name and its own two positions along, and none of the text.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +13,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from enum import StrEnum
 from itertools import accumulate
+from typing import Any, ClassVar, Final, Literal
 
 from msgspec import Struct
 
@@ -43,6 +51,19 @@ class Position(Struct, frozen=True):
     byte: int
 
 
+class _WithheldFile(SourceFile):
+    """Stands in for a file in the copy of a range."""
+
+    __slots__ = ("_positions",)
+
+    def __init__(self, name: str, positions: dict[int, Position]) -> None:
+        super().__init__(name, "", is_secret=True)
+        self._positions = positions
+
+    def position(self, offset: int) -> Position:
+        return self._positions[offset]
+
+
 class Range(Struct, frozen=True, gc=False):
     """The characters `file.text[start:end]`."""
 
@@ -68,6 +89,10 @@ class Range(Struct, frozen=True, gc=False):
     def __str__(self) -> str:
         return f"{self.filename}:{self.line}"
 
+    def __reduce__(self) -> tuple[type[Range], tuple[SourceFile, int, int]]:
+        positions = {offset: self.file.position(offset) for offset in (self.start, self.end)}
+        return Range, (_WithheldFile(self.filename, positions), self.start, self.end)
+
 
 class Severity(StrEnum):
     ERROR = "error"
@@ -83,6 +108,10 @@ class Blame(StrEnum):
     LANDFORM = "landform"
 
 
+# The failures that a program handles apart from others of the same blame.
+Kind = Literal["lock", "stale-plan"]
+
+
 class Diagnostic(Struct, frozen=True):
     """One error or warning. The summary is a fixed heading; the detail says what to do."""
 
@@ -94,6 +123,7 @@ class Diagnostic(Struct, frozen=True):
     blame: Blame = Blame.CONFIGURATION
     # A provider knows no source ranges: it names an argument, and the engine finds its place.
     attribute: tuple[str | int, ...] = ()
+    kind: Kind | None = None
 
     @property
     def is_error(self) -> bool:
@@ -109,43 +139,96 @@ def warning(summary: str, detail: str = "", *, at: Range | None = None, address:
 
 
 class Error(Exception):
-    """Every failure that landform reports: one or more diagnostics."""
+    """Every failure that landform reports: one or more diagnostics.
+
+    `Error(diagnostics)` gives the subclass that all the errors among them belong to. A mix is a plain `Error`, so that
+    a handler for one kind never swallows another.
+    """
+
+    diagnostics: tuple[Diagnostic, ...]
+
+    def __new__(cls, *arguments: Any, **named: Any) -> Error:
+        if cls is not Error:
+            return super().__new__(cls)
+        diagnostics = _as_tuple(*arguments, **named)
+        error = super().__new__(error_class(diagnostics))
+        error.diagnostics = diagnostics
+        return error
 
     def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
-        self.diagnostics = tuple(diagnostics)
-        super().__init__(self.diagnostics)
+        # `__new__` may have read them already, and an iterator can be read only once.
+        self.diagnostics = vars(self).get("diagnostics") or tuple(diagnostics)
+        Exception.__init__(self, self.diagnostics)
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.diagnostics))
 
     def __reduce__(self) -> tuple[type[Error], tuple[object, ...]]:
-        """Subclasses take other arguments, and a process pool breaks on an exception that it cannot rebuild."""
+        """Only the diagnostics travel. They choose the class again, and whatever else is attached stays behind."""
         return Error, (self.diagnostics,)
 
 
-class _SingleError(Error):
-    blame: Blame
-
-    def __init__(self, summary: str, detail: str = "", *, at: Range | None = None, address: str | None = None) -> None:
-        super().__init__([Diagnostic(Severity.ERROR, summary, detail, at, address, self.blame)])
+def _as_tuple(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+    return tuple(diagnostics)
 
 
-class ConfigError(_SingleError):
+class _OneKind(Error):
+    """Made from the words of one diagnostic, or from diagnostics that are all of its kind."""
+
+    _blame: ClassVar[Blame]
+    _kind: ClassVar[Kind | None] = None
+
+    def __init__(
+        self,
+        diagnostics: str | Iterable[Diagnostic],
+        detail: str = "",
+        *,
+        at: Range | None = None,
+        address: str | None = None,
+    ) -> None:
+        if isinstance(diagnostics, str):
+            diagnostics = [Diagnostic(Severity.ERROR, diagnostics, detail, at, address, self._blame, kind=self._kind)]
+        super().__init__(diagnostics)
+
+
+class ConfigError(_OneKind):
     """The configuration, a variable or an argument is wrong."""
 
-    blame = Blame.CONFIGURATION
+    _blame = Blame.CONFIGURATION
 
 
-class ProviderError(_SingleError):
-    """A provider failed, or broke the protocol."""
+class ProviderError(_OneKind):
+    """A provider reported an error, failed, or broke the protocol."""
 
-    blame = Blame.PROVIDER
+    _blame = Blame.PROVIDER
 
 
-class ExternalError(_SingleError):
-    """A disk, network, lock, stored file or other program let us down."""
+class ExternalError(_OneKind):
+    """A disk, network, stored file or other program failed."""
 
-    blame = Blame.ENVIRONMENT
+    _blame = Blame.ENVIRONMENT
+
+
+class LockError(_OneKind):
+    """Another run holds the lock on the state, or this run has lost it."""
+
+    _blame = Blame.ENVIRONMENT
+    _kind = "lock"
+
+
+class StalePlanError(_OneKind):
+    """A plan no longer fits what it would be applied to. Nothing was changed, and the remedy is to plan again."""
+
+    _blame = Blame.CONFIGURATION
+    _kind = "stale-plan"
+
+
+_CLASSES: Final = {(each._blame, each._kind): each for each in _OneKind.__subclasses__()}
+
+
+def error_class(diagnostics: Iterable[Diagnostic]) -> type[Error]:
+    classes = {_CLASSES.get((each.blame, each.kind), Error) for each in diagnostics if each.is_error}
+    return classes.pop() if len(classes) == 1 else Error
 
 
 def did_you_mean(name: str, choices: Iterable[str]) -> str:

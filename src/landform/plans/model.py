@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Literal
 
@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from landform.addresses import InstanceAddress, InstanceKey, Mode, ProviderConfigAddress, ProviderSource
-from landform.diagnostics import Diagnostic, Error
+from landform.diagnostics import Diagnostic, Error, error_class
 from landform.schema import ResourceSchema
 from landform.state.model import CheckResult, Identity, Slot, Snapshot
 from landform.values.paths import Path
@@ -153,8 +153,15 @@ class Changeset(Struct, frozen=True, kw_only=True):
 
 
 class PlanFailed(Error):
-    """`partial` holds the changes that were planned all the same. It is for showing, not for applying."""
+    """`partial` holds the changes that were planned all the same. It is for showing, not for applying.
 
-    def __init__(self, diagnostics: Iterable[Diagnostic], partial: Changeset) -> None:
+    Like any `Error`, it is also of the class that its diagnostics call for. `partial` is never pickled.
+    """
+
+    def __new__(cls, diagnostics: Sequence[Diagnostic], partial: Changeset) -> PlanFailed:
+        kind = error_class(diagnostics)
+        return Exception.__new__(type(kind.__name__, (PlanFailed, kind), {"__module__": kind.__module__}))
+
+    def __init__(self, diagnostics: Sequence[Diagnostic], partial: Changeset) -> None:
         super().__init__(diagnostics)
         self.partial = partial

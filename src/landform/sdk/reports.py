@@ -22,7 +22,7 @@ def diagnostics_of(error: BaseException, task: str) -> list[Diagnostic]:
     if isinstance(error, BaseExceptionGroup):
         return [diagnostic for each in error.exceptions for diagnostic in diagnostics_of(each, task)]
     if isinstance(error, Error):
-        return list(error.diagnostics)
+        return [replace(each, blame=Blame.PROVIDER, kind=None) for each in error.diagnostics]
     if isinstance(error, Failure):
         place = (error.attribute,) if isinstance(error.attribute, str) else error.attribute
         return [Diagnostic(Severity.ERROR, error.summary, error.detail, blame=Blame.PROVIDER, attribute=place)]

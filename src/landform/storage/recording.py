@@ -11,7 +11,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Final
 
-from landform.diagnostics import Error, ExternalError
+from landform.diagnostics import Error, ExternalError, LockError
 from landform.state.journal import apply_updates, base_record, intent_record, result_record
 from landform.state.model import Snapshot
 from landform.state.recorder import Intent, Update
@@ -46,7 +46,7 @@ class Recording:
             read_abandoned(self._store.journal_path)
         except JournalInUse:
             detail = f"Another apply is writing {self._store.journal_path}. Try again when it ends."
-            raise ExternalError("Error acquiring the state lock", detail) from None
+            raise LockError("Error acquiring the state lock", detail) from None
         return self
 
     async def __aexit__(

@@ -106,6 +106,8 @@ class _Parser:
             except NestingError:
                 raise
             except ConfigError as error:
+                if len(self.errors) >= _MAX_ERRORS:
+                    raise  # from a nested body, which has given up
                 self.errors += error.diagnostics
                 if len(self.errors) >= _MAX_ERRORS:
                     raise Error(self.errors) from None

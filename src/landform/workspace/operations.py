@@ -12,7 +12,7 @@ from landform.addresses.parse import parse_instance
 from landform.config.inputs import Inputs, explicit_names
 from landform.config.loader import load_module
 from landform.config.model import Config
-from landform.diagnostics import ConfigError, Diagnostic, Range
+from landform.diagnostics import ConfigError, Diagnostic, Range, StalePlanError
 from landform.engine.evaluate.variables import settle_variable
 from landform.engine.validate import validate_config
 from landform.plans.model import Action, Changeset, PlanOptions
@@ -94,10 +94,10 @@ def apply(session: Session, plan: Plan) -> Applied:
 def _check_is_current(changeset: Changeset, store: Store, provider_versions: dict[str, str]) -> None:
     if (changeset.workspace, changeset.backend) != (store.workspace, store.fingerprint):
         detail = f'It was made for the workspace "{changeset.workspace}", or for another backend or state file.'
-        raise ConfigError("Saved plan does not match the given state", detail)
+        raise StalePlanError("Saved plan does not match the given state", detail)
     now, then = store.read(), changeset.prior_state
     if (now.lineage, now.serial) != (then.lineage, then.serial):
-        raise ConfigError("Saved plan is stale", "The state has changed since the plan was made. Plan again.")
+        raise StalePlanError("Saved plan is stale", "The state has changed since the plan was made. Plan again.")
     for source, version in provider_versions.items():
         if changeset.provider_versions.get(source, version) != version:
             detail = (

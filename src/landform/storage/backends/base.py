@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from landform.context import Context
-from landform.diagnostics import ExternalError
+from landform.diagnostics import ExternalError, LockError
 from landform.version import VERSION
 
 DEFAULT_WORKSPACE: Final = "default"
@@ -59,7 +59,7 @@ class LockInfo(Struct, frozen=True, rename="pascal"):
         return "\n".join(["Lock Info:", *(f"  {name + ':':<10} {fields[name]}" for name in order)])
 
 
-class LockedError(ExternalError):
+class LockedError(LockError):
     def __init__(self, location: str, holder: LockInfo | None) -> None:
         detail = f"Another run holds the lock on {location}. Try again when it ends, or wait with -lock-timeout."
         super().__init__("Error acquiring the state lock", f"{detail}\n\n{holder}" if holder else detail)

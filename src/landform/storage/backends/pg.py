@@ -12,7 +12,7 @@ from psycopg import errors, sql
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from landform.context import Context
-from landform.diagnostics import ConfigError, ExternalError
+from landform.diagnostics import ConfigError, ExternalError, LockError
 from landform.state.formats import encode_state
 from landform.state.model import Snapshot
 from landform.storage.backends.base import Arguments, Backend, LockedError, LockInfo, random_id
@@ -184,7 +184,7 @@ class PgBackend(Backend):
                 if answer != (True,):
                     connection.close()
                     detail = f"The connection to {self.location} broke, and another run has taken the lock since."
-                    raise ExternalError("Lost the state lock", detail)
+                    raise LockError("Lost the state lock", detail)
             self._connection = connection
         return self._connection
 
