@@ -17,7 +17,9 @@ from landform.sdk.context import Context
 from landform.sdk.objects import Object
 from landform.sdk.reports import diagnostics_of, without_secrets
 from landform.sdk.threads import Threads
+from landform.sdk.unknowns import tolerating_unknowns
 from landform.values.paths import ConversionError
+from landform.values.python import Use
 from landform.values.value import Value, object_of
 
 # Lets the author's own wait run out first, since it can say what it was waiting for.
@@ -50,12 +52,13 @@ class Call:
     async def run(self, method: Callable[..., Any], *arguments: object) -> Any:
         """The method's result or, if it fails, None with `error` set."""
         try:
-            if inspect.iscoroutinefunction(method):
-                outcome = method(*arguments)
-            else:
-                call = partial(copy_context().run, _contained, method, arguments)
-                outcome = await asyncio.wrap_future(self._threads.submit(call))
-            return await self._in_time(outcome) if inspect.isawaitable(outcome) else outcome
+            with tolerating_unknowns(self._cls, self._warn_of_unknown):
+                if inspect.iscoroutinefunction(method):
+                    outcome = method(*arguments)
+                else:
+                    call = partial(copy_context().run, _contained, method, arguments)
+                    outcome = await asyncio.wrap_future(self._threads.submit(call))
+                return await self._in_time(outcome) if inspect.isawaitable(outcome) else outcome
         except asyncio.CancelledError as error:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
@@ -91,7 +94,13 @@ class Call:
 
     def diagnostics(self) -> list[Diagnostic]:
         failures = diagnostics_of(self.error, self._task) if self.error else []
-        return without_secrets([*self.context._diagnostics, *failures], *self._objects)
+        return without_secrets([*dict.fromkeys(self.context._diagnostics), *failures], *self._objects)
+
+    def _warn_of_unknown(self, use: Use, place: str) -> None:
+        if use == "ordered" and self._task.startswith("validate "):
+            return  # That raises `TypeError`, which only puts the validation off until the value is known.
+        detail = f"A value that is not known until apply was {use} at {place}. Check `is_known(value)` first."
+        self.context.warn("Provider used an unknown value", detail)
 
     def _complain(self, detail: str) -> None:
         self.context._diagnostics.append(

@@ -15,6 +15,7 @@ from landform.diagnostics import ConfigError, ProviderError
 from landform.sdk.functions import is_function
 from landform.sdk.reports import describe
 from landform.sdk.resources import DataSource, Provider, Resource
+from landform.sdk.unknowns import LOCAL_PACKAGE
 
 ENTRY_POINTS: Final = "landform.providers"
 
@@ -67,7 +68,7 @@ def _run_file(file: Path) -> types.ModuleType:
 
     Its folder is a package for as long as that takes, so that `from . import helpers` works at the top of the file.
     """
-    name = f"_landform_providers_{os.urandom(8).hex()}"
+    name = f"{LOCAL_PACKAGE}{os.urandom(8).hex()}"
     package = sys.modules[name] = types.ModuleType(name)
     package.__path__ = [name]
     sys.path_importer_cache[name] = FileFinder(str(file.parent), (_SourceOnly, [".py"]))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Set
-from typing import Any, Final, final
+from collections.abc import Callable, Mapping, Set
+from typing import Any, Final, Literal, final
 
 from landform.values.convert import convert
 from landform.values.numbers import NumberError, number
@@ -12,10 +12,18 @@ from landform.values.reals import Real
 from landform.values.types import DYNAMIC, set_type
 from landform.values.value import DYNAMIC_UNKNOWN, NULL, Value, boolean, integer, object_of, string, tuple_of
 
+Use = Literal["tested for truth", "ordered", "formatted"]
+
+# One for each provider method that is running. It is told of a use of `UNKNOWN`, and says whether to let that pass.
+excuses: Final[set[Callable[[Use], bool]]] = set()
+
 
 @final
 class Unknown:
-    """Stands for a value that will be known after apply. `UNKNOWN` is the only one."""
+    """Stands for a value that will be known after apply. `UNKNOWN` is the only one.
+
+    Truth, ordering and formatting raise `TypeError`, so that no check passes on a value that nobody knows.
+    """
 
     __slots__ = ()
 
@@ -24,6 +32,30 @@ class Unknown:
 
     def __reduce__(self) -> str:
         return "UNKNOWN"
+
+    def __bool__(self) -> bool:
+        _refuse("tested for truth")
+        return True
+
+    def __str__(self) -> str:
+        _refuse("formatted")
+        return "UNKNOWN"
+
+    def __format__(self, spec: str) -> str:
+        _refuse("formatted")
+        return object.__format__(self, spec)
+
+    def __lt__(self, other: object) -> bool:
+        _refuse("ordered")
+        return NotImplemented
+
+    __le__ = __gt__ = __ge__ = __lt__
+
+
+def _refuse(use: Use) -> None:
+    if not any(excuse(use) for excuse in excuses.copy()):
+        advice = "Check `value is landform.UNKNOWN` first" + (", or use `repr`" if use == "formatted" else "")
+        raise TypeError(f"This value is not known until apply, so it cannot be {use}. {advice}.")
 
 
 UNKNOWN: Final = Unknown()
