@@ -16,9 +16,10 @@ from landform.diagnostics import Error
 from landform.storage.backends.base import LockedError
 from landform.storage.backends.proxies import proxy_for
 from landform.storage.backends.registry import BackendSettings
+from landform.storage.opening import store_at
+from landform.storage.options import StateOptions
 from landform.values.python import from_python
-from landform.workspace.selection import StateOptions
-from landform.workspace.storage import read_remote_state, store_at
+from landform.workspace.storage import read_remote_state
 from tests.support.state_servers import StateServer, serving
 from tests.support.states import addresses_in, snapshot_of
 

@@ -10,12 +10,14 @@ import pytest
 from msgspec.structs import replace
 
 from landform.diagnostics import Error
-from landform.state import journal
 from landform.state.formats import decode_state, encode_state
 from landform.state.recorder import Intent, Update
+from landform.storage.codec import CLEAR
 from landform.storage.history import KEPT
-from landform.storage.recording import Recording
-from landform.workspace.selection import StateOptions
+from landform.storage.journal_entries import replay
+from landform.storage.journal_file import HEADING, FileJournal
+from landform.storage.journaling import JournalingRecorder
+from landform.storage.options import StateOptions
 from landform.workspace.storage import open_store
 from tests.support.states import BUILTIN, addresses_in, slot, snapshot_of, stored
 
@@ -40,7 +42,7 @@ def apply(context, work, interval=20):
     async def main():
         store = store_in(context)
         with store.locked("apply"):
-            async with Recording(store, store.read(), interval) as recorder:
+            async with JournalingRecorder(store, store.read(), interval) as recorder:
                 return await work(recorder)
 
     return asyncio.run(main())
@@ -103,9 +105,12 @@ def test_a_doubt_lasts_until_an_apply_goes_through(killed, warnings):
 
 def test_every_prefix_of_a_journal_is_readable(killed):
     data = (killed.directory / JOURNAL).read_bytes().rstrip(b"\0")
-    digest = journal.digest((killed.directory / STATE).read_bytes())
-    replays = [journal.replay(data[:end], digest, JOURNAL) for end in range(len(journal.HEADING), len(data) + 1)]
-    stages = dict.fromkeys((len(each.updates), len(each.unsettled), each.damaged) for each in replays)
+    digest, stages = store_in(killed).stored.digest, {}
+    for end in range(len(HEADING), len(data) + 1):
+        (killed.directory / JOURNAL).write_bytes(data[:end])
+        abandoned = FileJournal(killed.directory / JOURNAL).read()
+        found = replay(abandoned.entries, digest, CLEAR, JOURNAL)
+        stages[len(found.updates), len(found.unsettled), abandoned.damaged] = None
     assert list(stages) == [(0, 0, 0), (0, 1, 0), (1, 0, 0), (1, 1, 0)]
 
 
@@ -174,7 +179,7 @@ def test_the_timer_saves_and_the_journal_holds_the_rest(context, freeze):
         return freeze()
 
     assert addresses_in(store_in(apply(context, work, interval=0.01)).read()) == ["a.early", "a.late"]
-    assert len(store_in(context).history.entries()) == 1
+    assert len(store_in(context).history.files()) == 1
 
 
 def test_an_interrupt_saves_without_waiting_for_the_timer(context):
@@ -182,7 +187,7 @@ def test_an_interrupt_saves_without_waiting_for_the_timer(context):
     store.is_interrupted = lambda: True
 
     async def main():
-        async with Recording(store, store.read(), interval=3600) as recorder, asyncio.timeout(60):
+        async with JournalingRecorder(store, store.read(), interval=3600) as recorder, asyncio.timeout(60):
             await create(recorder, "a.done")
             while not store_in(context).read().resources:
                 await asyncio.sleep(0.01)
@@ -267,6 +272,6 @@ def test_the_history_keeps_the_latest_snapshots_in_private(context):
     store = store_in(context)
     for count in range(KEPT + 3):
         store.write(snapshot_of(f"a.b[{count}]"))
-    entries = store.history.entries()
+    entries = store.history.files()
     assert [entry.serial for entry in entries] == list(range(4, KEPT + 4))
     assert stat.S_IMODE(entries[0].path.stat().st_mode) == 0o600

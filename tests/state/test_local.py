@@ -8,7 +8,8 @@ import pytest
 from landform.diagnostics import Error
 from landform.state.formats import decode_state, encode_state
 from landform.storage.backends.base import LockedError
-from landform.workspace.selection import StateOptions, current_workspace
+from landform.storage.options import StateOptions
+from landform.workspace.selection import current_workspace
 from landform.workspace.storage import open_store
 from tests.support.states import addresses_in, snapshot_of
 

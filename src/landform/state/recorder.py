@@ -27,10 +27,10 @@ class Recorder(Protocol):
     state: Snapshot
 
     async def intend(self, intent: Intent) -> None:
-        """Returns once the intent, and so every earlier record, is on disk. Raises `Error` if it cannot be."""
+        """Returns once the intent and all that was recorded before it are durable. Raises `Error` otherwise."""
 
     def record(self, *updates: Update, settles: Intent | None = None) -> None:
-        """Changes `state`, and logs the updates as one record.
+        """Changes `state`, and logs the updates as one journal entry.
 
         It never raises, since the work is already done: a failure to write surfaces in the next `intend`.
         """

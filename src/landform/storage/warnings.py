@@ -41,7 +41,7 @@ def vanished(location: str) -> Diagnostic:
     return _warning("The state is gone", detail)
 
 
-def damaged(count: int, journal: Path) -> Diagnostic:
+def damaged(count: int, journal: str) -> Diagnostic:
     detail = f"{count} record(s) in {journal} fail their checksum, so the state may lack what they held."
     return _warning("Damaged journal", detail)
 

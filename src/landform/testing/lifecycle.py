@@ -13,12 +13,12 @@ from landform.context import Context
 from landform.diagnostics import ConfigError, Error
 from landform.plans.model import Action
 from landform.sdk import Provider, Resource
+from landform.storage.options import StateOptions
 from landform.testing.deployment import isolated
 from landform.values.python import to_python
 from landform.workspace.extended import ExtendedWorkspace
 from landform.workspace.facade import StrPath, Workspace
 from landform.workspace.results import Change, changeset_of
-from landform.workspace.selection import StateOptions
 from landform.workspace.session import Settings
 
 Arguments = Mapping[str, object]

@@ -3,30 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from typing import Any
-
-from msgspec import Struct
 
 from landform.context import Context
 from landform.diagnostics import ConfigError, warning
 from landform.events import Notice
+from landform.files import reporting
 from landform.language.expression import Expression
 from landform.language.scope import Scope
-from landform.state.compare import same_content
-from landform.state.model import Snapshot
 from landform.storage.backends.arguments import kind_of, plain_argument, without_nulls
-from landform.storage.backends.base import DEFAULT_WORKSPACE
-from landform.storage.backends.local import LocalBackend
-from landform.storage.backends.registry import BackendSettings, open_backend
-from landform.storage.files import reporting
-from landform.storage.record import read_record, remove_record, write_record
-from landform.storage.store import Store
+from landform.storage.backends.registry import BackendSettings
+from landform.storage.migration import Migration
+from landform.storage.options import StateOptions
+from landform.storage.saved_backend import forget_backend, read_saved_backend, save_backend
 from landform.syntax.parser import parse_expression, parse_file
 from landform.values.value import Value, string
-from landform.workspace.selection import StateOptions, current_workspace
-from landform.workspace.storage import evaluate_arguments, store_at
-from landform.workspace.workspaces import remember_selection, workspace_names
+from landform.workspace.selection import current_workspace
+from landform.workspace.storage import evaluate_arguments
+from landform.workspace.workspaces import remember_selection
 
 
 def init_backend(
@@ -44,33 +38,38 @@ def init_backend(
         raise ConfigError("Incompatible command-line options", "Use -migrate-state or -reconfigure, not both.")
     if overrides and backend is None:
         context.warn(warning("Missing backend configuration", "-backend-config has no backend block to add to."))
-    record = None if reconfigure else read_record(context)
-    if backend is None and record is None:
-        remove_record(context)
+    saved = None if reconfigure else read_saved_backend(context)
+    if backend is None and saved is None:
+        forget_backend(context)
         return
-    if backend and record and record.matches(backend) and not overrides:
-        wanted = record.settings
+    if backend and saved and saved.matches(backend) and not overrides:
+        wanted = saved.settings
     else:
         wanted = _completed(context, backend, overrides) if backend else BackendSettings()
-    changed = record is None or backend is None or wanted != record.settings
-    if record and changed and not (migrate or force_copy):
+    changed = saved is None or backend is None or wanted != saved.settings
+    if saved and changed and not (migrate or force_copy):
         detail = (
             'Run "landform init -migrate-state" to move the state to the new backend, '
             'or "landform init -reconfigure" to leave it where it is.'
         )
         raise ConfigError("Backend configuration changed", detail)
     if changed:
-        source = record.settings if record else BackendSettings()
+        source = saved.settings if saved else BackendSettings()
         locking = StateOptions(lock=options.lock, lock_timeout=options.lock_timeout)
-        _Migration(context, source, wanted, locking, (lambda _: True) if force_copy else confirm, record is None).run()
+        migration = Migration(
+            context, source, wanted, locking, (lambda _: True) if force_copy else confirm, saved is None
+        )
+        selected = current_workspace(context)
+        if (following := migration.run(selected)) != selected:
+            remember_selection(context, following)
     if backend is None:
-        remove_record(context)
+        forget_backend(context)
         context.emit(Notice("Successfully unset the backend. The state is now kept locally."))
     elif changed:
-        write_record(context, backend, wanted)
+        save_backend(context, backend, wanted)
         context.emit(Notice(f'Successfully configured the backend "{wanted.type}"!'))
-    elif record and not record.matches(backend):
-        write_record(context, backend, wanted)
+    elif saved and not saved.matches(backend):
+        save_backend(context, backend, wanted)
 
 
 def _completed(context: Context, block: BackendSettings, overrides: Sequence[str]) -> BackendSettings:
@@ -97,72 +96,3 @@ def _file_arguments(context: Context, backend: str, name: str) -> dict[str, Any]
     with reporting("Failed to read the -backend-config file", name):
         data = (context.directory / name).read_bytes()
     return evaluate_arguments(backend, parse_file(name, data, is_secret=True), lambda: Scope({}, None, None))
-
-
-class _Migration(Struct):
-    context: Context
-    source: BackendSettings
-    target: BackendSettings
-    options: StateOptions
-    confirm: Callable[[str], bool] | None
-    is_first_backend: bool
-
-    def run(self) -> None:
-        selected, names = current_workspace(self.context), workspace_names(self.context, self.source)
-        with closing(open_backend(self.context, self.target, DEFAULT_WORKSPACE)) as backend:
-            single = not backend.has_workspaces
-            backend.read()  # settings that do not work are not saved
-        if not single:
-            for name in names:
-                self._move(name, name)
-            if selected not in workspace_names(self.context, self.target):
-                self.context.warn(warning("Workspace not found", f'The backend has no state for "{selected}" yet.'))
-            return
-        self._move(selected, DEFAULT_WORKSPACE)
-        if others := [name for name in names if name not in (selected, DEFAULT_WORKSPACE)]:
-            detail = f"The {self.target.type} backend holds one state. These stay where they are: {', '.join(others)}."
-            self.context.warn(warning("Workspaces not migrated", detail))
-        if selected != DEFAULT_WORKSPACE:
-            remember_selection(self.context, DEFAULT_WORKSPACE)
-
-    def _move(self, name: str, new_name: str) -> None:
-        with (
-            closing(store_at(self.context, self.options, self.source, name)) as source,
-            closing(store_at(self.context, self.options, self.target, new_name)) as target,
-        ):
-            if source.backend.identity == target.backend.identity or self._has_nothing(source):
-                return
-            with source.locked("migration source state"), target.locked("migration destination state"):
-                snapshot = source.read()
-                copied = self._copy(snapshot, source, target)
-                declined = not copied and not snapshot.is_empty
-                if (copied or declined) and self.is_first_backend and isinstance(source.backend, LocalBackend):
-                    # Left in place, it would be offered again, stale, by the next init in a fresh data directory.
-                    source.backend.set_aside()
-                    self.context.emit(Notice(f"The local state is now only in {source.backend.location}.backup."))
-
-    def _has_nothing(self, store: Store) -> bool:
-        if self.is_first_backend and not store.backend.read():
-            return True  # the peers empty a local state that they have moved
-        return store.read().is_empty and (store.workspace == DEFAULT_WORKSPACE or not store.exists)
-
-    def _copy(self, snapshot: Snapshot, source: Store, target: Store) -> bool:
-        present = target.read() if target.backend.read() else Snapshot()
-        if present.lineage == snapshot.lineage and same_content(present, snapshot):
-            return True
-        if snapshot.is_empty and target.backend.read():
-            return False
-        if not snapshot.is_empty and not self._approved(source, target, present):
-            return False
-        target.overwrite(snapshot)
-        self.context.emit(Notice(f"Copied the state from {source.backend.location} to {target.backend.location}."))
-        return True
-
-    def _approved(self, source: Store, target: Store, present: Snapshot) -> bool:
-        question = f"Do you want to copy the state in {source.backend.location} to {target.backend.location}?"
-        if not present.is_empty:
-            question += f" That overwrites a state with {len(present.resources)} resource(s), serial {present.serial}."
-        if self.confirm is None:
-            detail = f"{question}\n\nAnswer by running init with input enabled, or with -force-copy for yes."
-            raise ConfigError("Can't ask approval for state migration when interactive input is disabled", detail)
-        return self.confirm(question)

@@ -13,10 +13,10 @@ from landform.context import Context
 from landform.diagnostics import ConfigError, Diagnostic
 from landform.events import Event
 from landform.plans.model import PlanMode, PlanOptions
+from landform.storage.options import StateOptions
 from landform.values.python import to_python
 from landform.workspace.python_values import values_of
 from landform.workspace.results import Applied, Plan
-from landform.workspace.selection import StateOptions
 from landform.workspace.session import Session, Settings
 
 if TYPE_CHECKING:

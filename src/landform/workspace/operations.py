@@ -23,7 +23,7 @@ from landform.workspace.results import Applied, Plan, changeset_of, config_of
 from landform.workspace.session import GivenValues, Session
 
 if TYPE_CHECKING:
-    from landform.workspace.storage import Store
+    from landform.storage.store import Store
 
 
 def validate(session: Session) -> list[Diagnostic]:
@@ -76,6 +76,7 @@ def planned_store(session: Session, plan: Plan) -> AbstractContextManager[Store]
 
 def apply(session: Session, plan: Plan) -> Applied:
     from landform.engine.apply.applier import apply_plan
+    from landform.storage.journaling import JournalingRecorder
 
     changeset, config = changeset_of(plan), planned_config(session, plan)
     if config_of(plan) is None:
@@ -87,8 +88,8 @@ def apply(session: Session, plan: Plan) -> Applied:
         open_phase(session, config, changeset.prior_state, functions) as phase,
     ):
         _check_is_current(changeset, store, phase.provider_versions)
-        recording = store.recording(changeset.prior_state.copy())
-        return tally(changeset, phase.perform(lambda: apply_plan(phase.run, changeset, variables, recording)))
+        recorder = JournalingRecorder(store, changeset.prior_state.copy())
+        return tally(changeset, phase.perform(lambda: apply_plan(phase.run, changeset, variables, recorder)))
 
 
 def _check_is_current(changeset: Changeset, store: Store, provider_versions: dict[str, str]) -> None:

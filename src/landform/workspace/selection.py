@@ -1,27 +1,16 @@
-"""Which state is meant: the selected workspace and the state flags. Knowing that needs no backend."""
+"""Which workspace is selected. Knowing that needs no backend."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
-from msgspec import Struct
-
 from landform.context import Context
 from landform.diagnostics import ConfigError
+from landform.files import read_if_present, reporting
 from landform.storage.backends.base import DEFAULT_WORKSPACE
-from landform.storage.files import read_if_present, reporting
+from landform.storage.options import StateOptions as StateOptions  # for the command line, which may not import storage
 
 _NAME_PUNCTUATION = frozenset("-_.~$&+=:@")
-
-
-class StateOptions(Struct, frozen=True):
-    """The flags -state, -state-out, -backup, -lock and -lock-timeout."""
-
-    path: str | Path | None = None
-    out: str | Path | None = None
-    backup: str | Path | None = None
-    lock: bool = True
-    lock_timeout: float = 0.0
 
 
 def current_workspace(context: Context) -> str:

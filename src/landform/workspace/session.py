@@ -15,12 +15,14 @@ from landform.context import Context
 from landform.diagnostics import ConfigError, Range
 from landform.engine.interrupt import Interrupt
 from landform.language.functions.table import Functions
+from landform.storage.options import StateOptions
 from landform.values.value import Value
-from landform.workspace.selection import StateOptions, current_workspace
+from landform.workspace.selection import current_workspace
 
 if TYPE_CHECKING:
     from landform.language.scope import Scope
-    from landform.workspace.storage import BackendSettings, Store
+    from landform.storage.backends.registry import BackendSettings
+    from landform.storage.store import Store
 
 GivenValues = Mapping[str, tuple[Value, Range | None]]
 

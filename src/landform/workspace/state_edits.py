@@ -16,9 +16,9 @@ from landform.state.filter import StateIndex, part_address
 from landform.state.model import Slot, Snapshot
 from landform.state.moves import move
 from landform.state.selectors import parse_selector
+from landform.storage.opening import open_file_store
 from landform.storage.store import Store
 from landform.workspace.state_queries import chosen_store, read_existing
-from landform.workspace.storage import open_file_store
 
 if TYPE_CHECKING:
     from landform.workspace.session import Session

@@ -12,11 +12,11 @@ from msgspec import Struct
 from landform.addresses import ResourceAddress
 from landform.diagnostics import ConfigError
 from landform.state.filter import StateIndex, part_address
-from landform.state.formats import encode_state
 from landform.state.model import Snapshot, StoredObject
 from landform.state.selectors import Selector, parse_selector
+from landform.storage.codec import CLEAR
+from landform.storage.opening import open_file_store
 from landform.storage.store import Store
-from landform.workspace.storage import open_file_store
 
 if TYPE_CHECKING:
     from landform.workspace.session import Session
@@ -104,4 +104,4 @@ def pull(session: Session) -> bytes:
     """The state as a version 4 file; nothing if there is none."""
     with chosen_store(session) as store:
         snapshot = store.read()
-        return encode_state(snapshot) if store.exists else b""
+        return CLEAR.encode(snapshot) if store.exists else b""

@@ -12,27 +12,18 @@ from landform.context import Context
 from landform.diagnostics import ConfigError, Error
 from landform.state.model import Snapshot
 from landform.storage.backends.arguments import kind_of, plain_argument, without_nulls
-from landform.storage.backends.base import DEFAULT_WORKSPACE
-from landform.storage.backends.local import LocalBackend
-from landform.storage.backends.registry import BackendSettings, open_backend
-from landform.storage.record import read_record
+from landform.storage.backends.registry import BackendSettings
+from landform.storage.opening import store_at
+from landform.storage.options import StateOptions
+from landform.storage.saved_backend import initialised_backend
 from landform.storage.store import Store
-from landform.workspace.selection import StateOptions, checked_workspace_name, current_workspace
+from landform.workspace.selection import checked_workspace_name, current_workspace
 
 if TYPE_CHECKING:
     from landform.config.model import Module
     from landform.language.scope import Scope
     from landform.syntax.tree import Body
     from landform.values.value import Value
-
-__all__ = [
-    "BackendSettings",
-    "Store",
-    "configured_backend",
-    "open_file_store",
-    "open_store",
-    "read_remote_state",
-]
 
 
 def configured_backend(context: Context, module: Module, scope: Callable[[], Scope]) -> BackendSettings | None:
@@ -63,43 +54,8 @@ def evaluate_arguments(backend: str, body: Body, scope: Callable[[], Scope]) -> 
     return arguments
 
 
-def initialised_backend(context: Context, block: BackendSettings | None) -> BackendSettings:
-    """The settings that `init` saved, if they still stand for this block."""
-    record = read_record(context)
-    if record is None and block is None:
-        return BackendSettings()
-    if record and block and record.matches(block):
-        return record.settings
-    if record is None:
-        reason = 'The backend block is new. Run "landform init".'
-    else:
-        change = "has changed" if block else "is gone"
-        reason = (
-            f'The block of the {record.type} backend {change}. Run "landform init -migrate-state" to move the state, '
-            'or "landform init -reconfigure" to leave it where it is.'
-        )
-    raise ConfigError('Backend initialization required, please run "landform init"', reason)
-
-
 def open_store(context: Context, options: StateOptions, backend: BackendSettings | None) -> Store:
     return store_at(context, options, initialised_backend(context, backend), current_workspace(context))
-
-
-def open_file_store(context: Context, options: StateOptions) -> Store:
-    """The file `options.path`, whatever the configuration says."""
-    return store_at(context, options, BackendSettings(), DEFAULT_WORKSPACE)
-
-
-def store_at(context: Context, options: StateOptions, settings: BackendSettings, workspace: str) -> Store:
-    if settings.type != "local" and (options.path or options.out or options.backup not in (None, "-")):
-        detail = f"-state, -state-out and -backup name local files, and this state is in the {settings.type} backend."
-        raise ConfigError("Incompatible command-line options", detail)
-    backend = (
-        LocalBackend(context, settings.arguments, workspace, options.path, options.out, options.backup)
-        if settings.type == "local"
-        else open_backend(context, settings, workspace)
-    )
-    return Store(context, backend, workspace, lock=options.lock, lock_timeout=options.lock_timeout)
 
 
 @contextmanager

@@ -9,21 +9,17 @@ from msgspec.structs import replace
 
 from landform.context import Context
 from landform.diagnostics import ConfigError, warning
+from landform.files import reporting, write_atomically
 from landform.state.model import Snapshot
 from landform.storage.backends.base import DEFAULT_WORKSPACE, random_id
-from landform.storage.backends.registry import BackendSettings, open_backend
-from landform.storage.files import reporting, write_atomically
+from landform.storage.opening import store_at, workspace_names
+from landform.storage.options import StateOptions
+from landform.storage.saved_backend import initialised_backend
 from landform.storage.store import Store
-from landform.workspace.selection import StateOptions, checked_workspace_name, current_workspace, selection_file
-from landform.workspace.storage import initialised_backend, store_at
+from landform.workspace.selection import checked_workspace_name, current_workspace, selection_file
 
 if TYPE_CHECKING:
     from landform.workspace.session import Session
-
-
-def workspace_names(context: Context, settings: BackendSettings) -> list[str]:
-    with closing(open_backend(context, settings, DEFAULT_WORKSPACE)) as backend:
-        return [DEFAULT_WORKSPACE, *sorted(set(backend.workspaces()) - {DEFAULT_WORKSPACE})]
 
 
 def remember_selection(context: Context, name: str) -> None:

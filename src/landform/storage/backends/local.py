@@ -8,11 +8,11 @@ from pathlib import Path
 
 from landform.context import Context
 from landform.diagnostics import ExternalError
-from landform.state.formats import encode_state
+from landform.files import read_if_present, reporting, write_atomically
 from landform.state.model import Snapshot
 from landform.storage.backends.base import DEFAULT_WORKSPACE, Arguments, Backend, LockedError, LockInfo, random_id
 from landform.storage.backends.state_file import StateFile, read_settled
-from landform.storage.files import read_if_present, reporting, write_atomically
+from landform.storage.codec import StateCodec
 
 STATE_NAME = "terraform.tfstate"
 
@@ -25,11 +25,12 @@ class LocalBackend(Backend):
         context: Context,
         arguments: Arguments,
         workspace: str,
+        codec: StateCodec,
         path: str | Path | None = None,
         out: str | Path | None = None,
         backup: str | Path | None = None,
     ) -> None:
-        root = context.directory
+        self._codec, root = codec, context.directory
         self._workspaces = root / str(arguments.get("workspace_dir") or "terraform.tfstate.d")
         self._home = None if workspace == DEFAULT_WORKSPACE else self._workspaces / workspace
         own = self._home / STATE_NAME if self._home else root / str(arguments.get("path") or STATE_NAME)
@@ -78,7 +79,7 @@ class LocalBackend(Backend):
         self._source, self._diverted = self._target, False
 
     def _open(self) -> StateFile:
-        return StateFile(self._target, encode_state(Snapshot(random_id())))
+        return StateFile(self._target, self._codec.encode(Snapshot(random_id())))
 
     def _back_up(self, file: StateFile) -> None:
         if self._backup and not self._backed_up and not file.is_placeholder:

@@ -13,9 +13,9 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from landform.context import Context
 from landform.diagnostics import ConfigError, ExternalError, LockError
-from landform.state.formats import encode_state
 from landform.state.model import Snapshot
 from landform.storage.backends.base import Arguments, Backend, LockedError, LockInfo, random_id
+from landform.storage.codec import StateCodec
 
 _VARIABLES: Final = {
     "host": "PGHOST",
@@ -47,7 +47,9 @@ _CREATION_ATTEMPTS: Final = 10
 
 
 class PgBackend(Backend):
-    def __init__(self, context: Context, arguments: Arguments, workspace: str) -> None:
+    def __init__(self, context: Context, arguments: Arguments, workspace: str, codec: StateCodec) -> None:
+        self._codec = codec
+
         def setting(name: str, default: str = "") -> str:
             return str(arguments.get(name, context.env.get(f"PG_{name.upper()}")) or default)
 
@@ -99,7 +101,7 @@ class PgBackend(Backend):
     def lock(self, info: LockInfo) -> None:
         with self._reporting("Error acquiring the state lock"), self._creating():
             if (row := self._row()) is None:
-                self._put(encode_state(Snapshot(random_id())), "DO NOTHING")
+                self._put(self._codec.encode(Snapshot(random_id())), "DO NOTHING")
                 row = self._row()
             if row is None or not self._try_lock(row):
                 raise LockedError(self.location, None)

@@ -11,6 +11,7 @@ from landform.context import Context
 from landform.diagnostics import ConfigError
 from landform.storage.backends.base import Arguments, Backend
 from landform.storage.backends.local import LocalBackend
+from landform.storage.codec import CLEAR, StateCodec
 
 
 class BackendSettings(Struct, frozen=True):
@@ -21,7 +22,8 @@ class BackendSettings(Struct, frozen=True):
         return f"BackendSettings({self.type!r})"  # the arguments may hold secrets
 
 
-def open_backend(context: Context, settings: BackendSettings, workspace: str) -> Backend:
+def open_backend(context: Context, settings: BackendSettings, workspace: str, codec: StateCodec = CLEAR) -> Backend:
+    """A backend that must store something before it can lock stores an empty state, which `codec` encodes."""
     match settings.type:
         case "s3":
             with _needing_extra("aws", settings):
@@ -30,13 +32,13 @@ def open_backend(context: Context, settings: BackendSettings, workspace: str) ->
         case "pg":
             with _needing_extra("pg", settings):
                 from landform.storage.backends.pg import PgBackend
-            return PgBackend(context, settings.arguments, workspace)
+            return PgBackend(context, settings.arguments, workspace, codec)
         case "http":
             from landform.storage.backends.http import HttpBackend
 
             return HttpBackend(context, settings.arguments, workspace)
         case "local":
-            return LocalBackend(context, settings.arguments, workspace)
+            return LocalBackend(context, settings.arguments, workspace, codec)
     raise ConfigError("Unsupported backend type", f'landform does not support the "{settings.type}" backend.')
 
 

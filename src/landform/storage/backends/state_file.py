@@ -16,7 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
-from landform.storage.files import draft, overwrite, scratch_name, sync_directory, write_at
+from landform.files import draft, overwrite, scratch_name, sync_directory, write_at
 
 # Left in a file that has lost its name, so that a peer that still has it open stops with an error.
 _RETIRED: Final = b"This state file was replaced while it was open. Run the command again.\n"

@@ -21,12 +21,12 @@ from landform.engine.plan.planning import make_plan, timestamp_now
 from landform.engine.providers.pool import ProviderPool
 from landform.engine.run import Run
 from landform.engine.stored import evaluate_stored
+from landform.files import reporting, write_atomically
 from landform.language.functions.table import Functions
 from landform.plans.model import Changeset, PlanOptions
-from landform.state.formats import encode_state
 from landform.state.model import Slot, Snapshot
 from landform.state.recorder import Intent, Update
-from landform.storage.files import reporting, write_atomically
+from landform.storage.codec import CLEAR
 from landform.workspace.phase import Phase, open_phase
 from landform.workspace.session import GivenValues, Session
 from landform.workspace.suites.fakes import Fakes
@@ -125,7 +125,7 @@ class Sandbox:
         """Writes the state under a name that is not taken, and returns that."""
         names = (f"errored_test{f'.{number}' if number else ''}.tfstate" for number in count())
         name = next(name for name in names if not (directory / name).exists())
-        data = encode_state(replace(self._unmasked(Fakes({})), lineage=str(uuid4()), serial=1))
+        data = CLEAR.encode(replace(self._unmasked(Fakes({})), lineage=str(uuid4()), serial=1))
         with reporting("Failed to save the state", name):
             write_atomically(directory / name, data)
         return name

@@ -11,16 +11,16 @@ import msgspec
 from msgspec import Struct
 
 from landform.context import Context
-from landform.diagnostics import ExternalError
+from landform.diagnostics import ConfigError, ExternalError
+from landform.files import read_if_present, reporting, write_atomically
 from landform.storage.backends.arguments import kind_of, without_nulls
 from landform.storage.backends.base import Arguments
 from landform.storage.backends.registry import BackendSettings
-from landform.storage.files import read_if_present, reporting, write_atomically
 from landform.values.sets import go_quote
 from landform.values.types import Type
 
 
-class Record(Struct, frozen=True):
+class SavedBackend(Struct, frozen=True):
     """`config` includes -backend-config; `hash` covers only the block."""
 
     type: str = ""
@@ -32,20 +32,38 @@ class Record(Struct, frozen=True):
         return BackendSettings(self.type, without_nulls(self.config or {}))
 
     def matches(self, block: BackendSettings) -> bool:
-        """Whether the block is as it was, whichever of the three programs wrote the record."""
+        """Whether the block is as it was, whichever of the three programs saved it."""
         return block == self.settings or (block.type == self.type and self.hash in _hashes(block))
 
 
 class _File(Struct):
     version: int
-    backend: Record | None = None
+    backend: SavedBackend | None = None
 
 
 def _path(context: Context) -> Path:
     return context.data_directory / "terraform.tfstate"
 
 
-def read_record(context: Context) -> Record | None:
+def initialised_backend(context: Context, block: BackendSettings | None) -> BackendSettings:
+    """The settings that `init` saved, if they still stand for this block."""
+    saved = read_saved_backend(context)
+    if saved is None and block is None:
+        return BackendSettings()
+    if saved and block and saved.matches(block):
+        return saved.settings
+    if saved is None:
+        reason = 'The backend block is new. Run "landform init".'
+    else:
+        change = "has changed" if block else "is gone"
+        reason = (
+            f'The block of the {saved.type} backend {change}. Run "landform init -migrate-state" to move the state, '
+            'or "landform init -reconfigure" to leave it where it is.'
+        )
+    raise ConfigError('Backend initialization required, please run "landform init"', reason)
+
+
+def read_saved_backend(context: Context) -> SavedBackend | None:
     path = _path(context)
     with reporting("Failed to read the backend's settings", path):
         data = read_if_present(path)
@@ -60,14 +78,14 @@ def read_record(context: Context) -> Record | None:
     return file.backend if file.backend and file.backend.type else None
 
 
-def write_record(context: Context, block: BackendSettings, complete: BackendSettings) -> None:
+def save_backend(context: Context, block: BackendSettings, complete: BackendSettings) -> None:
     # Unset arguments are left out, since each peer rejects those that only the other has.
-    file = _File(3, Record(complete.type, dict(complete.arguments), _hashes(block)[0]))
+    file = _File(3, SavedBackend(complete.type, dict(complete.arguments), _hashes(block)[0]))
     with reporting("Failed to save the backend's settings", _path(context)):
         write_atomically(_path(context), msgspec.json.format(msgspec.json.encode(file)) + b"\n")
 
 
-def remove_record(context: Context) -> None:
+def forget_backend(context: Context) -> None:
     with reporting("Failed to save the backend's settings", _path(context)):
         _path(context).unlink(missing_ok=True)
 

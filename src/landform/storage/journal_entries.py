@@ -1,0 +1,115 @@
+"""What a journal's entries say, and what replaying them over a stored state gives.
+
+An entry is a line of JSON: a `base`, an `intent` or a `result`. A `base` is written before each snapshot is, and names
+it by digest. Whichever snapshot a crash left in the backend, the changes that it lacks are those after its `base`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Raw, Struct
+
+from landform.addresses.parse import parse_instance
+from landform.state.documents import EXTRA, InstanceDocument
+from landform.state.model import Slot, Snapshot
+from landform.state.recorder import Intent, Update
+from landform.state.version4 import compact, read_object, read_provider, write_object
+from landform.storage.codec import StateCodec
+
+
+class _Base(Struct, tag="base", tag_field="record"):
+    lineage: str
+    serial: int
+    sha256: str
+
+
+class _Intent(Struct, tag="intent", tag_field="record", omit_defaults=True):
+    verb: Literal["create", "update", "delete"]
+    address: str
+    deposed: str | None = None
+
+
+class _Update(Struct, omit_defaults=True):
+    address: str
+    provider: str
+    deposed: str | None = None
+    instance: Raw = Raw()  # as in a state file; absent if the object is gone
+
+
+class _Result(Struct, tag="result", tag_field="record", omit_defaults=True):
+    updates: list[_Update]
+    settles: _Intent | None = None
+
+
+_Entry = _Base | _Intent | _Result
+
+
+class Replay(Struct, frozen=True):
+    """What a journal adds to the stored state."""
+
+    updates: Sequence[Update]  # those that the stored state lacks; all of them if it is `foreign`
+    unsettled: Sequence[Intent]
+    foreign: bool  # the stored state is none that the journal knows
+    ahead: bool  # work went on after the stored state was written
+
+
+def base_entry(snapshot: Snapshot, sha256: str, codec: StateCodec) -> bytes:
+    return _encode(_Base(snapshot.lineage, snapshot.serial, sha256), codec)
+
+
+def intent_entry(intent: Intent, codec: StateCodec) -> bytes:
+    return _encode(_write_intent(intent), codec)
+
+
+def result_entry(updates: Iterable[Update], settles: Intent | None, codec: StateCodec) -> bytes:
+    result = _Result([_write_update(update) for update in updates], _write_intent(settles) if settles else None)
+    return _encode(result, codec)
+
+
+def replay(journal: Iterable[bytes], stored_sha256: str, codec: StateCodec, name: str) -> Replay:
+    decoder: msgspec.json.Decoder[Any] = msgspec.json.Decoder(_Entry)
+    entries = [decoder.decode(codec.unseal(data, name)) for data in journal]
+    bases = [at for at, entry in enumerate(entries) if isinstance(entry, _Base) and entry.sha256 == stored_sha256]
+    since = [entry for entry in entries[bases[-1] if bases else 0 :] if not isinstance(entry, _Base)]
+    updates = [_read_update(each) for entry in since if isinstance(entry, _Result) for each in entry.updates]
+    return Replay(updates, _unsettled(entries), foreign=not bases, ahead=bool(bases and since))
+
+
+def apply_updates(snapshot: Snapshot, updates: Iterable[Update]) -> None:
+    for update in updates:
+        snapshot.put(update.slot, update.stored, update.provider)
+
+
+def _encode(entry: _Entry, codec: StateCodec) -> bytes:
+    return codec.seal(compact(msgspec.json.encode(entry)))
+
+
+def _unsettled(entries: Iterable[_Entry]) -> list[Intent]:
+    begun: dict[tuple[Any, ...], _Intent] = {}
+    for entry in entries:
+        if isinstance(entry, _Intent):
+            begun[msgspec.structs.astuple(entry)] = entry
+        elif isinstance(entry, _Result) and entry.settles:
+            begun.pop(msgspec.structs.astuple(entry.settles), None)
+    return [Intent(Slot(parse_instance(each.address), each.deposed), each.verb) for each in begun.values()]
+
+
+def _write_intent(intent: Intent) -> _Intent:
+    return _Intent(intent.verb, str(intent.slot.address), intent.slot.deposed)
+
+
+def _write_update(update: Update) -> _Update:
+    entry = _Update(str(update.slot.address), str(update.provider), update.slot.deposed)
+    if stored := update.stored:
+        keyed = None if stored.provider_key is None else update.provider
+        document = write_object(None, None, stored, keyed)
+        entry.instance = Raw(msgspec.json.encode(document | {EXTRA: stored.extra} if stored.extra else document))
+    return entry
+
+
+def _read_update(entry: _Update) -> Update:
+    stored = read_object(msgspec.json.decode(entry.instance, type=InstanceDocument)) if entry.instance else None
+    return Update(Slot(parse_instance(entry.address), entry.deposed), stored, read_provider(entry.provider)[0])

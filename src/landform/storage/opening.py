@@ -1,0 +1,38 @@
+"""Puts a store together from a backend's settings."""
+
+from __future__ import annotations
+
+from contextlib import closing
+
+from landform.context import Context
+from landform.diagnostics import ConfigError
+from landform.storage.backends.base import DEFAULT_WORKSPACE
+from landform.storage.backends.local import LocalBackend
+from landform.storage.backends.registry import BackendSettings, open_backend
+from landform.storage.codec import CLEAR, StateCodec
+from landform.storage.options import StateOptions
+from landform.storage.store import Store
+
+
+def store_at(
+    context: Context, options: StateOptions, settings: BackendSettings, workspace: str, codec: StateCodec = CLEAR
+) -> Store:
+    if settings.type != "local" and (options.path or options.out or options.backup not in (None, "-")):
+        detail = f"-state, -state-out and -backup name local files, and this state is in the {settings.type} backend."
+        raise ConfigError("Incompatible command-line options", detail)
+    backend = (
+        LocalBackend(context, settings.arguments, workspace, codec, options.path, options.out, options.backup)
+        if settings.type == "local"
+        else open_backend(context, settings, workspace, codec)
+    )
+    return Store(context, backend, workspace, codec, options)
+
+
+def open_file_store(context: Context, options: StateOptions) -> Store:
+    """The file `options.path`, whatever the configuration says."""
+    return store_at(context, options, BackendSettings(), DEFAULT_WORKSPACE)
+
+
+def workspace_names(context: Context, settings: BackendSettings) -> list[str]:
+    with closing(open_backend(context, settings, DEFAULT_WORKSPACE)) as backend:
+        return [DEFAULT_WORKSPACE, *sorted(set(backend.workspaces()) - {DEFAULT_WORKSPACE})]
