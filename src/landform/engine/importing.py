@@ -11,12 +11,12 @@ from landform.engine.data import read_data
 from landform.engine.evaluate.evaluator import GivenValues, Walk
 from landform.engine.evaluate.instance import Instance, evaluate_arguments
 from landform.engine.evaluate.outputs import store_output
+from landform.engine.evaluate.run import Run
 from landform.engine.graph.builder import build_graph
 from landform.engine.graph.model import Graph
 from landform.engine.graph.nodes import CheckNode, Node, OutputNode, ResourceNode
 from landform.engine.graph.scheduler import Job
 from landform.engine.plan.builder import Ledger
-from landform.engine.run import Run
 from landform.state.model import Slot, Snapshot, StoredObject
 
 

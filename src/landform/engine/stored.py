@@ -8,11 +8,11 @@ from landform.config.model import Variable
 from landform.diagnostics import Diagnostic, Error
 from landform.engine.evaluate.evaluator import GivenValues, Walk
 from landform.engine.evaluate.module_values import ModuleValues
+from landform.engine.evaluate.run import Run
 from landform.engine.evaluate.variables import unknown_variable
 from landform.engine.graph.builder import build_graph
 from landform.engine.graph.nodes import CheckNode, Node, ResourceNode
 from landform.engine.graph.scheduler import Job
-from landform.engine.run import Run
 from landform.state.model import Snapshot
 from landform.values.value import Value
 

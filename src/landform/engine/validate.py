@@ -13,6 +13,7 @@ from landform.engine.evaluate.expansion import Expansion, expand
 from landform.engine.evaluate.instance import evaluate_arguments
 from landform.engine.evaluate.module_values import ModuleValues
 from landform.engine.evaluate.provider_configs import provider_expansion
+from landform.engine.evaluate.run import Run
 from landform.engine.evaluate.variables import unknown_variable
 from landform.engine.findings import Place
 from landform.engine.graph.builder import build_graph
@@ -28,7 +29,6 @@ from landform.engine.graph.nodes import (
     VariableNode,
 )
 from landform.engine.graph.scheduler import Job
-from landform.engine.run import Run
 from landform.language.scope import Scope
 from landform.state.model import Snapshot
 from landform.values.marks import strip_marks

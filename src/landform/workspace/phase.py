@@ -15,8 +15,8 @@ from typing import Final, TypeVar
 
 from landform.config.model import Config
 from landform.diagnostics import Diagnostic
+from landform.engine.evaluate.run import Run
 from landform.engine.providers.pool import ProviderPool
-from landform.engine.run import Run
 from landform.language.functions.table import Functions
 from landform.provisioners.registry import provisioner
 from landform.state.model import Snapshot

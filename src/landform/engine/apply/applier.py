@@ -16,6 +16,7 @@ from landform.engine.evaluate.evaluator import GivenValues, Walk
 from landform.engine.evaluate.expansion import iterators_of
 from landform.engine.evaluate.instance import Instance, evaluate_arguments, keys_by_resource
 from landform.engine.evaluate.outputs import store_output
+from landform.engine.evaluate.run import Run
 from landform.engine.graph.builder import build_graph
 from landform.engine.graph.model import Graph
 from landform.engine.graph.nodes import Node, OutputNode, ResourceNode
@@ -24,7 +25,6 @@ from landform.engine.plan.orphans import Removals
 from landform.engine.providers.client import Subject
 from landform.engine.providers.objects import to_stored
 from landform.engine.providers.proposal import Proposal, propose
-from landform.engine.run import Run
 from landform.events import ApplyStarted
 from landform.language.scope import Scope
 from landform.plans.model import Action, Changeset, ResourceChange

@@ -25,6 +25,7 @@ from landform.engine.evaluate.instance import Instance, evaluate_arguments
 from landform.engine.evaluate.module_values import Called, Instances, ModuleValues
 from landform.engine.evaluate.outputs import evaluate_output
 from landform.engine.evaluate.provider_configs import Configurations, provider_key
+from landform.engine.evaluate.run import Run
 from landform.engine.evaluate.variables import settle_variable
 from landform.engine.findings import Findings, Place
 from landform.engine.graph.model import Graph
@@ -43,7 +44,6 @@ from landform.engine.graph.scheduler import Job, Scheduler, T
 from landform.engine.providers.client import Subject
 from landform.engine.providers.ephemerals import Ephemerals
 from landform.engine.providers.pool import ProviderHandle
-from landform.engine.run import Run
 from landform.language.functions.base import Function
 from landform.language.functions.table import Functions
 from landform.language.scope import Scope

@@ -10,6 +10,7 @@ from landform.addresses import ConfigResource, ModulePath, ProviderConfigAddress
 from landform.config.model import Condition, Config, Import, ProviderRef, Repetition
 from landform.diagnostics import ConfigError, Diagnostic, Error, Range, Severity, did_you_mean, warning
 from landform.engine.apply.provisioning import Provisioning
+from landform.engine.evaluate.run import Run
 from landform.engine.graph.bindings import Binding, bind, is_proxy
 from landform.engine.graph.model import Graph
 from landform.engine.graph.nodes import (
@@ -27,7 +28,6 @@ from landform.engine.graph.nodes import (
     VariableNode,
 )
 from landform.engine.graph.references import check_attribute, check_subject, literal_key, named_output
-from landform.engine.run import Run
 from landform.language.bodies import CompiledBody
 from landform.language.expression import Expression
 from landform.language.references import Reference

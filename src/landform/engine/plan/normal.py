@@ -13,6 +13,7 @@ from landform.diagnostics import ConfigError, Error
 from landform.engine.data import read_data
 from landform.engine.evaluate.evaluator import GivenValues, Walk
 from landform.engine.evaluate.instance import Instance, evaluate_arguments, keys_by_resource
+from landform.engine.evaluate.run import Run
 from landform.engine.graph.model import Graph
 from landform.engine.graph.nodes import GeneratedNode, Node, OrphanNode, ResourceNode
 from landform.engine.graph.scheduler import Job
@@ -24,7 +25,6 @@ from landform.engine.plan.triggers import causes_of, is_triggered
 from landform.engine.providers.client import Subject
 from landform.engine.providers.objects import sensitive_paths, with_marks
 from landform.engine.providers.proposal import propose
-from landform.engine.run import Run
 from landform.plans.model import Action, PlanOptions, Reason
 from landform.plans.rules.actions import replacement
 from landform.plans.rules.blocks import with_computed_unknown

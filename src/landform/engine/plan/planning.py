@@ -14,6 +14,7 @@ from landform.engine.evaluate.conditions import Conditions
 from landform.engine.evaluate.evaluator import GivenValues
 from landform.engine.evaluate.module_values import ModuleValues
 from landform.engine.evaluate.outputs import output_change, output_removal, store_output
+from landform.engine.evaluate.run import Run
 from landform.engine.evaluate.variables import settle_variable
 from landform.engine.graph.builder import build_graph
 from landform.engine.graph.model import Graph
@@ -24,7 +25,6 @@ from landform.engine.plan.normal import PlanWalk
 from landform.engine.plan.orphans import add_orphans, resolve_legacy_providers
 from landform.engine.plan.relevance import relevant_attributes
 from landform.engine.providers.objects import schemas_of_state
-from landform.engine.run import Run
 from landform.engine.validate import ValidateWalk
 from landform.plans.model import Action, Changeset, OutputChange, PlanFailed, PlanOptions, ResourceChange
 from landform.plans.rules.moves import Move, Rebinding, declared_moves

@@ -17,9 +17,9 @@ from landform.config.model import Config
 from landform.diagnostics import ConfigError, Diagnostic, Error
 from landform.engine.apply.applier import apply_plan
 from landform.engine.evaluate.module_values import ModuleValues
+from landform.engine.evaluate.run import Run
 from landform.engine.plan.planning import make_plan, timestamp_now
 from landform.engine.providers.pool import ProviderPool
-from landform.engine.run import Run
 from landform.engine.stored import evaluate_stored
 from landform.files import reporting, write_atomically
 from landform.language.functions.table import Functions
