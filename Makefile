@@ -6,7 +6,7 @@ UV := .venv-uv/bin/uv
 # The development environment, and whatever `make peers` has installed.
 DEVELOP := export PATH="$(CURDIR)/.venv/bin:$$PATH:/usr/sbin:/sbin"; [ ! -f .peers/env.sh ] || . .peers/env.sh;
 
-.PHONY: demo test test-packaging lint bench peers pins clean
+.PHONY: demo test test-packaging recordings lint bench peers pins clean
 
 demo: .venv-demo/installed
 	@PATH="$(CURDIR)/.venv-demo/bin:$$PATH" scripts/demo
@@ -16,6 +16,9 @@ test: .venv/installed
 
 test-packaging: .venv/installed $(UV)
 	@$(DEVELOP) PATH="$$PATH:$(CURDIR)/$(dir $(UV))" pytest --numprocesses=auto tests/packaging/check_installs.py $(ARGS)
+
+recordings: .venv/installed peers
+	@$(DEVELOP) scripts/offline --if-possible pytest --numprocesses=auto --record tests/conformance/test_recordings.py $(ARGS)
 
 lint: .venv/installed
 	.venv/bin/ruff check

@@ -6,12 +6,11 @@
 import os
 import random
 import sys
-import tempfile
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from tests.support.commands import LANDFORM
-from tests.support.scenarios import check
+from tests.support.scenario_format import Failure, parse
+from tests.support.scenarios import record, replay
 
 REPETITIONS = ["", "", "count = 1", "count = 2", "count = 0", 'for_each = toset(["a"])', 'for_each = toset(["a", "b"])']
 LIFECYCLES = ["", "", "", "create_before_destroy = true", "ignore_changes = [input]", "ignore_changes = all"]
@@ -142,14 +141,16 @@ def scenario(seed):
     return "".join(f"$ {step}\n" for step in [*steps, "deploy -destroy"]) + "".join(files)
 
 
-def play(seed, directory, env):
-    """An account of the first difference, or nothing."""
-    path = directory / f"sequence-{seed}.txt"
-    path.write_text(scenario(seed))
-    return check(path, ["tofu"], [[LANDFORM]], env)
+def compare(seed, env):
+    """An account of the first difference from OpenTofu, or nothing."""
+    played = parse(scenario(seed))
+    try:
+        replay(played, record(played, "tofu", env), [LANDFORM], env)
+    except Failure as failure:
+        return str(failure)
+    return ""
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        for seed in range(int(sys.argv[1]), int(sys.argv[2]) + 1):
-            print(f"seed {seed}: {play(seed, Path(scratch), dict(os.environ)) or 'same'}", flush=True)
+    for seed in range(int(sys.argv[1]), int(sys.argv[2]) + 1):
+        print(f"seed {seed}: {compare(seed, dict(os.environ)) or 'same'}", flush=True)

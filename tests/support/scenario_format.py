@@ -1,8 +1,8 @@
 """Reads a scenario. The format is described in tests/conformance/scenarios/README.md."""
 
+import hashlib
 import re
 import shlex
-from pathlib import Path
 from typing import NamedTuple
 
 
@@ -16,8 +16,18 @@ class Step(NamedTuple):
     status: int
 
 
-def parse(path: Path) -> tuple[list[Step], dict[str, bytes]]:
-    script, *sections = re.split(r"(?m)^-- (.+?)(?: \((.+)\))? --\n", path.read_text("utf-8"))
+class Scenario(NamedTuple):
+    steps: list[Step]
+    files: dict[str, bytes]
+
+    @property
+    def digest(self) -> str:
+        """Of everything but the comments above the files."""
+        return hashlib.sha256(ascii(([step.text for step in self.steps], self.files)).encode()).hexdigest()[:16]
+
+
+def parse(source: str) -> Scenario:
+    script, *sections = re.split(r"(?m)^-- (.+?)(?: \((.+)\))? --\n", source)
     steps = []
     for line in script.splitlines():
         if match := re.fullmatch(r"\$ (?:(!)(?:(\d+)|~)? )?([^!\s].*)", line):
@@ -38,4 +48,4 @@ def parse(path: Path) -> tuple[list[Step], dict[str, bytes]]:
         text = text.removesuffix("\n") if "noeol" in flags else text
         text = text.replace("\n", "\r\n") if "crlf" in flags else text
         files[name] = text.encode("utf-8-sig" if "bom" in flags else "utf-8")
-    return steps, files
+    return Scenario(steps, files)

@@ -1,7 +1,5 @@
-"""Plays a scenario under a reference engine and under landform, and compares every step."""
+"""Plays a scenario under an engine, to record its answers or to compare them with a recording."""
 
-import difflib
-import json
 import os
 import re
 import shlex
@@ -10,14 +8,16 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from tests.support.scenario_format import Failure, Step, parse
+from tests.support.scenario_format import Failure, Scenario, Step
+from tests.support.scenario_transcripts import Recording, difference, transcribe
 from tests.support.scenario_views import Observer, error_locations, load, pick
 
 TIMEOUT = 180
-FILE_STEPS = {"copy", "remove", "write", "edit", "save", "env", "stdin", "cat", "exists", "prints"}
+FILE_STEPS = {"copy", "remove", "write", "edit", "save", "env", "stdin", "cat", "exists", "prints", "holds", "sh"}
 WRITES_STATE = re.compile(r"(apply|destroy|refresh|import|(un)?taint|state (mv|rm|push|replace-provider))\b")
 STABLE_STDOUT = re.compile(r"(output|console|fmt|state (list|show)|workspace (list|show))\b")
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -26,7 +26,7 @@ COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 class Player(Observer):
     """Plays steps in one directory. Given two engines, it changes over after each write of the state."""
 
-    def __init__(self, root: Path, engines: list[list[str]], env: dict[str, str]) -> None:
+    def __init__(self, root: Path, engines: list[str], env: dict[str, str]) -> None:
         super().__init__(root)
         self.engines, self.env = engines, dict(env)
         self.stdin: str | None = None
@@ -34,11 +34,15 @@ class Player(Observer):
         self.turn = self.initialised_by = 0
         self.last_init: list[str] = []
         self.plan_authors: dict[str, int] = {}
+        self.plugins: set[str] = set()
 
     def execute(self, engine: int, words: list[str], status: int, stdin: str | None = None) -> tuple[str, str]:
+        return self.spawn([self.engines[engine], *words], status, stdin)
+
+    def spawn(self, command: list[str], status: int, stdin: str | None = None) -> tuple[str, str]:
         """Runs one command, which must exit with `status`. Returns its stdout, and all that it printed."""
-        command, pipe = self.engines[engine] + words, subprocess.PIPE
-        env = self.env | ({"TF_INPUT": "0"} if stdin is None else {})
+        pipe = subprocess.PIPE
+        env = self.env | {"ENGINE": self.engines[self.turn]} | ({"TF_INPUT": "0"} if stdin is None else {})
         name = shlex.join([Path(command[0]).name, *command[1:]])
         with subprocess.Popen(
             command, cwd=self.root, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
@@ -74,6 +78,7 @@ class Player(Observer):
         if verb in ("apply", "destroy") and stdin is None:
             args = ["-auto-approve", *args]
         self.stdout, self.output = self.execute(engine, [*chdir, verb, *args], step.status, stdin)
+        self.plugins |= {path.name for path in self.root.glob("**/.terraform/providers/*/*/*")}
         if WRITES_STATE.match(line):
             self.turn = (engine + 1) % len(self.engines)
 
@@ -131,60 +136,51 @@ class Player(Observer):
                 holds = (self.root / name).exists()
             case ["prints", text]:
                 holds = text in " ".join(self.output.split())
+            case ["holds", name, *lines]:
+                if (found := (self.root / name).read_text("utf-8").splitlines()) != lines:
+                    raise Failure(f"it holds {found}")
+            case ["sh", script]:
+                self.stdout, self.output = self.spawn(["bash", "-o", "pipefail", "-c", script], step.status)
+                return {}
             case _:
                 raise Failure("wrong arguments for this step")
         if holds == bool(step.status):
             raise Failure("this does not hold")
         return {}
 
-
-def play(side: str, path: Path, engines: list[list[str]], env: dict[str, str]) -> Iterator[tuple[Step, dict[str, Any]]]:
-    """Yields each step with what could be observed after it, normalised."""
-    steps, files = parse(path)
-    with tempfile.TemporaryDirectory(prefix="scenario-") as temporary:
-        player = Player(Path(temporary).resolve() / "work", engines, env)
-        player.root.mkdir()
-        for name, content in files.items():
-            player.write(name, content)
-        for number, step in enumerate(steps, 1):
+    def play(self, scenario: Scenario) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Yields each step with what could be observed after it, normalised."""
+        for name, content in scenario.files.items():
+            self.write(name, content)
+        for number, step in enumerate(scenario.steps, 1):
             try:
-                seen = player.file_step(step) if step.words[0] in FILE_STEPS else player.engine_step(step)
+                seen = self.file_step(step) if step.words[0] in FILE_STEPS else self.engine_step(step)
             except (Failure, OSError, ValueError, LookupError, TypeError, AttributeError) as error:
                 # Anything but a Failure comes from a missing or malformed file, plan or state.
                 reason = error if isinstance(error, Failure) else repr(error)
-                raise Failure(f"step {number}: {step.text}\n{side}: {reason}") from error
-            yield step, player.scrub(seen)
+                raise Failure(f"step {number}: {step.text}\n{reason}") from error
+            yield step.text, self.scrub(seen)
 
 
-def flatten(value: Any, path: str = "") -> Iterator[str]:
-    """Yields one `path = value` line for each leaf, and one for each line of a text."""
-    if isinstance(value, dict) and value:
-        for key, item in value.items():
-            yield from flatten(item, f"{path}.{key}" if path else key)
-    elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
-        for index, item in enumerate(value):
-            label = isinstance(item, dict) and (item.get("address") or item.get("name"))
-            yield from flatten(item, f"{path}[{label if isinstance(label, str) else index}]")
-    elif isinstance(value, list) and value and "." not in path:
-        yield from (f"{path}: {json.dumps(item, ensure_ascii=False)}" for item in value)
-    else:
-        yield f"{path} = {json.dumps(value, ensure_ascii=False)}"
+@contextmanager
+def player_for(engines: list[str], env: dict[str, str]) -> Iterator[Player]:
+    with tempfile.TemporaryDirectory(prefix="scenario-") as temporary:
+        root = Path(temporary).resolve() / "work"
+        root.mkdir()
+        yield Player(root, engines, env)
 
 
-def difference(expected: dict[str, Any], actual: dict[str, Any]) -> str:
-    if not expected.get("errors_at"):
-        expected, actual = expected | {"errors_at": []}, actual | {"errors_at": []}
-    lines = difflib.unified_diff([*flatten(expected)], [*flatten(actual)], "reference", "engine", n=0, lineterm="")
-    return "\n".join([line[:240] for line in lines if not line.startswith("@@")][:20])
+def record(scenario: Scenario, engine: str, env: dict[str, str]) -> Recording:
+    """Raises `Failure` if a step does not do what the scenario says."""
+    with player_for([engine], env) as player:
+        answers = list(transcribe(player.play(scenario)))
+        return Recording(scenario.digest, sorted(player.plugins), answers)
 
 
-def check(path: Path, reference: list[str], engines: list[list[str]], env: dict[str, str]) -> str:
-    """Returns an account of the first step that went wrong, or nothing."""
-    runs = zip(play("reference", path, [reference], env), play("engine", path, engines, env), strict=True)
-    try:
-        for number, ((step, expected), (_, actual)) in enumerate(runs, 1):
-            if diff := difference(expected, actual):
-                return f"step {number}: {step.text}\n{diff}"
-    except Failure as failure:
-        return str(failure)
-    return ""
+def replay(scenario: Scenario, recording: Recording, engines: list[str], env: dict[str, str]) -> None:
+    """Raises `Failure` at the first step whose answer is not the recorded one."""
+    with player_for(engines, env) as player:
+        answers = zip(recording.answers, transcribe(player.play(scenario)), strict=True)
+        for number, (expected, actual) in enumerate(answers, 1):
+            if diff := difference(expected.lines, actual.lines):
+                raise Failure(f"step {number}: {actual.step}\n{diff}")
