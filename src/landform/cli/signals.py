@@ -24,7 +24,6 @@ from typing import TYPE_CHECKING, Final
 if TYPE_CHECKING:
     from landform import Workspace
 
-_SIGNALS: Final = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # After this long, one more interrupt gives up on a backend that does not answer. Impatient typing does not.
 _PATIENCE_SECONDS: Final = 5
 _STOPPING: Final = "Interrupt received. Waiting for the operations under way; interrupt again to abandon them."
@@ -116,9 +115,11 @@ class _Signals:
 
 
 def _handle_with(handler: Callable[[int, object], None]) -> None:
-    for number in _SIGNALS:
-        if signal.getsignal(number) is not signal.SIG_IGN:  # as `nohup` leaves it
-            signal.signal(number, handler)
+    # SIGINT too may be ignored when we start, but only because a script ran us with `&`, and it may still send one.
+    signal.signal(signal.SIGINT, handler)
+    signal.signal(signal.SIGTERM, handler)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as `nohup` leaves it
+        signal.signal(signal.SIGHUP, handler)
 
 
 def _report_unraisable(unraisable: sys.UnraisableHookArgs) -> None:
