@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from landform import events as events
     from landform.diagnostics import Diagnostic as Diagnostic
     from landform.diagnostics import Error as Error
+    from landform.plans.counts import Applied as Applied
     from landform.plans.model import Action as Action
     from landform.state.view import FilterResult as FilterResult
     from landform.state.view import State as State
@@ -21,13 +22,12 @@ if TYPE_CHECKING:
     from landform.workspace.facade import Workspace as Workspace
     from landform.workspace.reading import Module as Module
     from landform.workspace.reading import evaluate as evaluate
-    from landform.workspace.results import Applied as Applied
     from landform.workspace.results import Change as Change
     from landform.workspace.results import Plan as Plan
 
 _HOMES = {
     "Action": "plans.model",
-    "Applied": "workspace.results",
+    "Applied": "plans.counts",
     "AsyncWorkspace": "workspace.asynchronous",
     "Change": "workspace.results",
     "Diagnostic": "diagnostics",

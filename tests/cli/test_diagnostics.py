@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from landform.cli.terminal import Painter
-from landform.cli.views.diagnostics import diagnostic_json, diagnostic_text
 from landform.diagnostics import Position, Range, SourceFile, did_you_mean, warning
+from landform.render.diagnostics import diagnostic_json, diagnostic_text
+from landform.render.paint import Painter
 from tests.support.commands import write_files
 
 VARIABLES = 'variable "key" { sensitive = true }\nvariable "size" { type = number }\n'

@@ -3,10 +3,10 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from landform.cli.terminal import Painter
-from landform.cli.views.difference import compare, compare_blocks, forcing_tree
-from landform.cli.views.layout import Layout
-from landform.cli.views.pairing import by_order
+from landform.render.difference import compare, compare_blocks, forcing_tree
+from landform.render.layout import Layout
+from landform.render.paint import Painter
+from landform.render.pairing import by_order
 from landform.schema import Attribute, Block, Nested
 from landform.values.convert import convert
 from landform.values.marks import mark_paths

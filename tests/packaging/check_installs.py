@@ -77,7 +77,7 @@ def test_the_wheel_holds_every_file_of_the_package(wheel):
         "landform/bundled/courier/host_scripts/posix.sh",
         "landform/bundled/courier/host_scripts/windows.ps1",
         "landform/bundled/courier/runtimes/lib/linux/common.sh",
-        "landform/cli/views/page/plan.html",
+        "landform/render/page/plan.html",
     }
 
 

@@ -6,10 +6,10 @@ import pytest
 
 from landform import sdk
 from landform.diagnostics import Error
+from landform.operations.python_providers import python_provider
 from landform.provider import Reply
 from landform.sdk import UNKNOWN, attribute, computed
 from landform.values.python import from_python, to_python
-from landform.workspace.python_providers import python_provider
 from tests.support.commands import write_files
 from tests.support.plugins import configuration, context_in, synchronously
 from tests.support.sdk import Inert

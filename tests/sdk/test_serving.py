@@ -12,6 +12,7 @@ import pytest
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from landform.diagnostics import Error
+from landform.operations.python_providers import package_provider, python_provider
 from landform.plugins.endpoint import COOKIE, COOKIE_NAME
 from landform.plugins.serving.tls import self_signed
 from landform.provider import ChangeRequest
@@ -19,7 +20,6 @@ from landform.schema import Block
 from landform.values.convert import convert
 from landform.values.python import from_python, to_python
 from landform.values.value import null
-from landform.workspace.python_providers import package_provider, python_provider
 from tests.support.plugins import configuration, context_in, create, running, synchronously
 from tests.support.sdk import filled
 

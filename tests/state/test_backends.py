@@ -13,13 +13,13 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from landform.diagnostics import Error
+from landform.operations.storage import read_remote_state
 from landform.storage.backends.base import LockedError
 from landform.storage.backends.proxies import proxy_for
 from landform.storage.backends.registry import BackendSettings
 from landform.storage.opening import store_at
 from landform.storage.options import StateOptions
 from landform.values.python import from_python
-from landform.workspace.storage import read_remote_state
 from tests.support.state_servers import StateServer, serving
 from tests.support.states import addresses_in, snapshot_of
 

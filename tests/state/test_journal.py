@@ -10,6 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from landform.diagnostics import Error
+from landform.operations.storage import open_store
 from landform.state.formats import decode_state, encode_state
 from landform.state.recorder import Intent, Update
 from landform.storage.codec import CLEAR
@@ -18,7 +19,6 @@ from landform.storage.journal_entries import replay
 from landform.storage.journal_file import HEADING, FileJournal
 from landform.storage.journaling import JournalingRecorder
 from landform.storage.options import StateOptions
-from landform.workspace.storage import open_store
 from tests.support.states import BUILTIN, addresses_in, slot, snapshot_of, stored
 
 STATE, JOURNAL = "terraform.tfstate", "terraform.tfstate.journal"

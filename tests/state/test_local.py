@@ -6,11 +6,11 @@ import stat
 import pytest
 
 from landform.diagnostics import Error
+from landform.operations.selection import current_workspace
+from landform.operations.storage import open_store
 from landform.state.formats import decode_state, encode_state
 from landform.storage.backends.base import LockedError
 from landform.storage.options import StateOptions
-from landform.workspace.selection import current_workspace
-from landform.workspace.storage import open_store
 from tests.support.states import addresses_in, snapshot_of
 
 

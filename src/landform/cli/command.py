@@ -20,9 +20,9 @@ from landform.events import Event
 if TYPE_CHECKING:
     from landform.config.inputs import Assignment
     from landform.config.model import Variable
+    from landform.operations.selection import StateOptions
     from landform.workspace.extended import ExtendedWorkspace
     from landform.workspace.facade import Workspace
-    from landform.workspace.selection import StateOptions
 
 # Every command takes these.
 DISPLAY_FLAGS: Final = (
@@ -98,7 +98,7 @@ class Invocation:
         return [VarFlag(text) if name == "var" else VarFile(text) for name, text in given]
 
     def state_options(self) -> StateOptions:
-        from landform.workspace.selection import StateOptions
+        from landform.operations.selection import StateOptions
 
         flags = self.flags
         return StateOptions(
@@ -111,8 +111,8 @@ class Invocation:
 
     def workspace(self, *, asks: bool = True, protect: bool = True) -> ExtendedWorkspace:
         """With `protect`, a signal does not cut into a command that locks the state."""
+        from landform.operations.session import Settings
         from landform.workspace.extended import ExtendedWorkspace
-        from landform.workspace.session import Settings
 
         settings = Settings(
             assignments=self.assignments(),

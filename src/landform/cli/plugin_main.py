@@ -12,7 +12,7 @@ from pathlib import Path
 from landform.context import Context
 from landform.diagnostics import Error
 from landform.events import Event, Warned
-from landform.workspace.python_providers import serve_provider
+from landform.operations.python_providers import serve_provider
 
 
 def main(name: str, package: str) -> int:

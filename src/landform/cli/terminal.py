@@ -7,45 +7,15 @@ import io
 import os
 from _thread import allocate_lock
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Final, Literal, TextIO
+from typing import TYPE_CHECKING, Final, TextIO
 
 from landform.cli.signals import signals
+from landform.render.paint import Painter, Style, printable
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-Style = Literal["bold", "dim", "underline", "red", "green", "yellow", "cyan"]
-
-_CODES: Final[Mapping[Style, int]] = {
-    "bold": 1,
-    "dim": 90,
-    "underline": 4,
-    "red": 31,
-    "green": 32,
-    "yellow": 33,
-    "cyan": 36,
-}
-# Text from a provider or a value must not move the cursor or recolour a plan.
-_CONTROLS: Final = {
-    code: 0x2400 + code if code < 32 else 0xFFFD for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"
-}
 ERASE_BELOW: Final = "\x1b[J"
-
-
-def printable(text: str) -> str:
-    return text if text.isprintable() else text.replace("\r\n", "\n").translate(_CONTROLS)
-
-
-class Painter:
-    """Styles text, or leaves it alone."""
-
-    def __init__(self, colour: bool = False) -> None:
-        self.colour = colour
-
-    def __call__(self, text: str, *styles: Style) -> str:
-        if not self.colour or not text:
-            return text
-        return f"\x1b[{';'.join([str(_CODES[style]) for style in styles])}m{text}\x1b[0m"
 
 
 class Stream:

@@ -11,18 +11,18 @@ from landform.config.inputs import Assignment, VarFile, VarValue
 from landform.context import Context
 from landform.diagnostics import Error, ExternalError
 from landform.events import Event
+from landform.operations.initialise import InitOptions, initialise
+from landform.operations.python_values import values_of
+from landform.operations.session import Session, Settings
+from landform.plans.counts import Applied, tally
 from landform.plans.model import Changeset, PlanOptions
 from landform.state.view import State
 from landform.testing.copying import copy_module
 from landform.testing.mocks import Mock, with_mocks
+from landform.tftest.fakes import Fakes
+from landform.tftest.sandbox import Outcome, Sandbox, Setup
 from landform.workspace.facade import StrPath
-from landform.workspace.initialise import InitOptions, initialise
-from landform.workspace.operations import tally
-from landform.workspace.python_values import values_of
-from landform.workspace.results import Applied, Plan
-from landform.workspace.session import Session, Settings
-from landform.workspace.suites.fakes import Fakes
-from landform.workspace.suites.sandbox import Outcome, Sandbox, Setup
+from landform.workspace.results import Plan
 
 # These would point the copy at the files of a real deployment.
 _NOT_INHERITED: Final = ("TF_DATA_DIR", "TF_WORKSPACE")
@@ -77,7 +77,7 @@ class Deployment:
         changeset = self._plan(session, setup)
         self._applies += 1
         with self._sandbox.apply(session, setup, changeset) as outcome:
-            return tally(self._checked(outcome))
+            return tally(self._checked(outcome).changes)
 
     def outputs(self) -> dict[str, Any]:
         return self.state().outputs

@@ -11,6 +11,7 @@ from typing import Any, Final
 
 from landform.context import Context
 from landform.diagnostics import ConfigError, Error
+from landform.operations.session import Settings
 from landform.plans.model import Action
 from landform.sdk import Provider, Resource
 from landform.storage.options import StateOptions
@@ -19,7 +20,6 @@ from landform.values.python import to_python
 from landform.workspace.extended import ExtendedWorkspace
 from landform.workspace.facade import StrPath, Workspace
 from landform.workspace.results import Change, changeset_of
-from landform.workspace.session import Settings
 
 Arguments = Mapping[str, object]
 Attributes = dict[str, Any]

@@ -13,9 +13,9 @@ from landform.config.requirements import provider_requirements
 from landform.config.suites import model
 from landform.diagnostics import ConfigError, Range, SourceFile, did_you_mean
 from landform.language.expression import Expression
+from landform.operations.python_values import values_of
 from landform.syntax.tree import Literal
-from landform.workspace.python_values import values_of
-from landform.workspace.suites.rewiring import without_settings
+from landform.tftest.rewiring import without_settings
 
 
 class Mock(Struct, frozen=True, kw_only=True):

@@ -1,1 +1,1 @@
-"""The facade: wires the layers together and returns typed results."""
+"""The public facade: `Workspace`, `AsyncWorkspace`, and what they return."""

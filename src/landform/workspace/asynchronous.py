@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from landform.diagnostics import Diagnostic
 from landform.events import Event
+from landform.plans.counts import Applied
 from landform.workspace.facade import StrPath, Workspace
-from landform.workspace.results import Applied, Plan
+from landform.workspace.results import Plan
 
 if TYPE_CHECKING:
     from landform.state.view import State

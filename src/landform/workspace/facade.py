@@ -12,12 +12,13 @@ from landform.config.inputs import Assignment, VarFile, VarValue
 from landform.context import Context
 from landform.diagnostics import ConfigError, Diagnostic
 from landform.events import Event
+from landform.operations.python_values import values_of
+from landform.operations.session import Session, Settings
+from landform.plans.counts import Applied
 from landform.plans.model import PlanMode, PlanOptions
 from landform.storage.options import StateOptions
 from landform.values.python import to_python
-from landform.workspace.python_values import values_of
-from landform.workspace.results import Applied, Plan
-from landform.workspace.session import Session, Settings
+from landform.workspace.results import Plan, changeset_of, config_of
 
 if TYPE_CHECKING:
     from landform.state.view import State
@@ -73,14 +74,14 @@ class Workspace:
 
     def init(self, *, upgrade: bool = False, backend_config: Mapping[str, str] | None = None) -> None:
         """Installs modules and providers, and prepares the backend."""
-        from landform.workspace.initialise import InitOptions, initialise
+        from landform.operations.initialise import InitOptions, initialise
 
         overrides = [f"{name}={value}" for name, value in (backend_config or {}).items()]
         initialise(self._session, InitOptions(upgrade=upgrade, backend_config=overrides))
 
     def validate(self) -> list[Diagnostic]:
         """Checks the configuration without variable values or state, and returns the warnings."""
-        from landform.workspace.operations import validate
+        from landform.operations.lifecycle import validate
 
         return validate(self._session)
 
@@ -95,7 +96,7 @@ class Workspace:
         replace: Iterable[str] = (),
     ) -> Plan:
         """Works out what an apply would do, and changes nothing."""
-        from landform.workspace.operations import plan
+        from landform.operations.lifecycle import plan
 
         if destroy and refresh_only:
             raise ConfigError("Incompatible plan mode options", "A plan either destroys or only refreshes.")
@@ -107,16 +108,16 @@ class Workspace:
             excludes=_addresses(excludes),
             replace=_addresses(replace),
         )
-        return plan(self._session, options)
+        return Plan(*plan(self._session, options))
 
     def apply(self, plan: Plan | None = None) -> Applied:
         """Carries out the plan. Given none, it plans and applies under one lock."""
-        from landform.workspace.operations import apply
+        from landform.operations.lifecycle import apply
 
         if plan is not None:
-            return apply(self._session, plan)
+            return apply(self._session, changeset_of(plan), config_of(plan))
         with self.locked():
-            return apply(self._session, self.plan())
+            return self.apply(self.plan())
 
     def destroy(self, *, targets: Iterable[str] = (), excludes: Iterable[str] = ()) -> Applied:
         with self.locked():

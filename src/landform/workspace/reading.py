@@ -15,9 +15,9 @@ from landform.diagnostics import ConfigError, Range
 from landform.language.expression import Expression
 from landform.language.functions.table import Functions
 from landform.language.scope import Scope
+from landform.operations.python_values import values_of
 from landform.syntax.parser import parse_expression
 from landform.values.python import to_python
-from landform.workspace.python_values import values_of
 
 
 def evaluate(expression: str, /, **variables: object) -> Any:

@@ -97,13 +97,3 @@ def changeset_of(plan: Plan) -> Changeset:
 def config_of(plan: Plan) -> Config | None:
     """The configuration as it was planned, unless the plan came from a file."""
     return plan._config
-
-
-class Applied(Struct, frozen=True):
-    """How many objects an apply touched. A replacement is both added and destroyed."""
-
-    added: int = 0
-    changed: int = 0
-    destroyed: int = 0
-    imported: int = 0
-    forgotten: int = 0

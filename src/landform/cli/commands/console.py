@@ -9,8 +9,8 @@ from typing import Final, TextIO
 
 from landform.cli.command import LOCK_FLAGS, STATE_FLAG, VARIABLE_FLAGS, Command, Invocation
 from landform.cli.signals import signals
-from landform.cli.views.values import type_text, value_text
 from landform.diagnostics import Error
+from landform.render.values import type_text, value_text
 from landform.syntax.parser import parse_expression
 from landform.syntax.tree import Call
 from landform.values.value import Value

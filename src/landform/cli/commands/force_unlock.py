@@ -12,7 +12,7 @@ _CAUTION = (
 
 
 def _run(invocation: Invocation) -> int:
-    from landform.workspace.workspaces import Workspaces
+    from landform.operations.workspaces import Workspaces
 
     workspaces, terminal = Workspaces(invocation.workspace().session), invocation.terminal
     if not invocation.flags.on("force") and not terminal.confirm("Do you really want to force-unlock?", _CAUTION):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from landform.cli.command import JSON_FLAG, VARIABLE_FLAGS, Command, Invocation
 from landform.cli.flags import Flag
-from landform.workspace.initialise import install_modules
+from landform.operations.initialise import install_modules
 
 
 def _run(invocation: Invocation) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from landform.cli.command import INPUT_FLAG, JSON_FLAG, LOCK_FLAGS, VARIABLE_FLAGS, Command, Invocation
 from landform.cli.flags import Flag, UsageError
-from landform.workspace.initialise import InitOptions
+from landform.operations.initialise import InitOptions
 
 
 def _options(invocation: Invocation) -> InitOptions:

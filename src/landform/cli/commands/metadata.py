@@ -12,7 +12,7 @@ from landform.language.functions.table import Functions
 def _functions(invocation: Invocation) -> int:
     if not invocation.flags.on("json"):
         raise UsageError("The -json option is required", "The signatures of functions are printed only as JSON.")
-    from landform.cli.views.functions import signatures
+    from landform.render.functions import signatures
 
     table = Functions(invocation.directory, invocation.context.home)
     invocation.terminal.json({"format_version": "1.0", "function_signatures": signatures(table)})

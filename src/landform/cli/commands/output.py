@@ -7,10 +7,10 @@ from typing import Final
 
 from landform.cli.command import JSON_FLAG, SHOW_SENSITIVE_FLAG, STATE_FLAG, VARIABLE_FLAGS, Command, Invocation
 from landform.cli.flags import Flag, UsageError
-from landform.cli.views.state import outputs_text
-from landform.cli.views.values import primitive_text, value_text
 from landform.diagnostics import ConfigError, did_you_mean, warning
 from landform.plans.json.state import output_json
+from landform.render.state import outputs_text
+from landform.render.values import primitive_text, value_text
 from landform.state.model import StoredOutput
 from landform.values.json_codec import to_plain
 from landform.values.value import Value

@@ -14,9 +14,9 @@ from landform.cli.command import (
     Invocation,
 )
 from landform.cli.flags import Flag, UsageError
-from landform.cli.views.plan import RULE
 from landform.cli.views.progress import Progress
 from landform.plans.model import Changeset, PlanFailed, PlanMode, PlanOptions
+from landform.render.plan import RULE
 from landform.workspace.extended import ExtendedWorkspace
 from landform.workspace.results import Plan, changeset_of
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Final
 from landform.cli.command import JSON_FLAG, VARIABLE_FLAGS, Command, Invocation
 from landform.cli.flags import Flag, UsageError
 from landform.diagnostics import ConfigError
-from landform.workspace.installation import module_providers
+from landform.operations.installation import module_providers
 
 if TYPE_CHECKING:
     from landform.config.model import Config
@@ -40,7 +40,7 @@ def _list(invocation: Invocation) -> int:
 
 
 def _lock(invocation: Invocation) -> int:
-    from landform.workspace.provider_packages import lock_providers
+    from landform.operations.provider_packages import lock_providers
 
     invocation.refuse_together("fs-mirror", "net-mirror")
     changed = lock_providers(
@@ -56,7 +56,7 @@ def _lock(invocation: Invocation) -> int:
 
 
 def _mirror(invocation: Invocation) -> int:
-    from landform.workspace.provider_packages import mirror_providers
+    from landform.operations.provider_packages import mirror_providers
 
     directory = invocation.path(invocation.arguments[0])
     mirror_providers(invocation.workspace().session, directory, invocation.flags.all("platform"))
@@ -64,7 +64,7 @@ def _mirror(invocation: Invocation) -> int:
 
 
 def _package(invocation: Invocation) -> int:
-    from landform.workspace.python_providers import package_provider
+    from landform.operations.python_providers import package_provider
 
     name, directory = invocation.arguments
     version = invocation.flags.text("provider-version") or "1.0.0"
@@ -74,7 +74,7 @@ def _package(invocation: Invocation) -> int:
 
 
 def _schema(invocation: Invocation) -> int:
-    from landform.cli.views.schemas import schemas_json
+    from landform.render.schemas import schemas_json
 
     if not invocation.flags.on("json"):
         raise UsageError(

@@ -48,22 +48,22 @@ def _show_plan(invocation: Invocation, changeset: Changeset) -> None:
 
         terminal.json(plan_json(changeset, invocation.workspace().config(Plan(changeset))))
     elif flags.on("html"):
-        from landform.cli.views.html import plan_html
+        from landform.render.html import plan_html
 
         terminal.out.write(plan_html(changeset))
     elif flags.on("markdown"):
-        from landform.cli.views.markdown import plan_markdown
+        from landform.render.markdown import plan_markdown
 
         terminal.print(plan_markdown(changeset))
     else:
-        from landform.cli.views.plan import PlanText
+        from landform.render.plan import PlanText
 
         terminal.print(PlanText(changeset, terminal.paint, reveal=flags.on("show-sensitive")).text())
 
 
 def _show_state(invocation: Invocation, state: Snapshot) -> None:
-    from landform.cli.views.state import state_text
     from landform.plans.json.state import state_json
+    from landform.render.state import state_text
 
     flags, terminal = invocation.flags, invocation.terminal
     if flags.on("html") or flags.on("markdown"):

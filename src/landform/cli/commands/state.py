@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from landform.cli.command import LOCK_FLAGS, VARIABLE_FLAGS, Command, Invocation
 from landform.cli.flags import Flag, UsageError
 from landform.cli.signals import signals
-from landform.cli.terminal import printable
+from landform.render.paint import printable
 
 if TYPE_CHECKING:
     from landform.addresses import ProviderSource, ResourceAddress
@@ -25,7 +25,7 @@ _DRY_RUN = Flag("dry-run", "Only print what would change.")
 
 
 def _list(invocation: Invocation) -> int:
-    from landform.workspace.state_queries import list_addresses
+    from landform.operations.state_queries import list_addresses
 
     lines = list_addresses(invocation.workspace().session, invocation.arguments, invocation.flags.text("id"))
     if lines:
@@ -34,8 +34,8 @@ def _list(invocation: Invocation) -> int:
 
 
 def _show(invocation: Invocation) -> int:
-    from landform.cli.views.state import state_text
-    from landform.workspace.state_queries import one_object
+    from landform.operations.state_queries import one_object
+    from landform.render.state import state_text
 
     workspace = invocation.workspace()
     single = one_object(workspace.session, invocation.arguments[0])
@@ -46,7 +46,7 @@ def _show(invocation: Invocation) -> int:
 def _move(invocation: Invocation) -> int:
     from msgspec.structs import replace
 
-    from landform.workspace.state_edits import move_objects
+    from landform.operations.state_edits import move_objects
 
     flags, session = invocation.flags, invocation.workspace().session
     # Here -state-out receives the objects; it does not take the whole state, as it does for apply.
@@ -65,7 +65,7 @@ def _move(invocation: Invocation) -> int:
 
 
 def _remove(invocation: Invocation) -> int:
-    from landform.workspace.state_edits import remove
+    from landform.operations.state_edits import remove
 
     dry_run = invocation.flags.on("dry-run")
     removed = remove(invocation.workspace().session, invocation.arguments, dry_run=dry_run)
@@ -77,7 +77,7 @@ def _remove(invocation: Invocation) -> int:
 
 
 def _pull(invocation: Invocation) -> int:
-    from landform.workspace.state_queries import pull
+    from landform.operations.state_queries import pull
 
     invocation.terminal.out.write(pull(invocation.workspace().session).decode(errors="replace"))
     return 0
@@ -97,7 +97,7 @@ def read_state_argument(invocation: Invocation, name: str) -> Snapshot:
 
 
 def _push(invocation: Invocation) -> int:
-    from landform.workspace.state_edits import push
+    from landform.operations.state_edits import push
 
     snapshot = read_state_argument(invocation, invocation.arguments[0])
     push(invocation.workspace().session, snapshot, force=invocation.flags.on("force"))
@@ -105,7 +105,7 @@ def _push(invocation: Invocation) -> int:
 
 
 def _replace_provider(invocation: Invocation) -> int:
-    from landform.workspace.state_edits import replace_provider
+    from landform.operations.state_edits import replace_provider
 
     terminal = invocation.terminal
 
@@ -128,7 +128,7 @@ def _replace_provider(invocation: Invocation) -> int:
 
 
 def _history(invocation: Invocation) -> int:
-    from landform.workspace.state_history import history
+    from landform.operations.state_history import history
 
     entries = history(invocation.workspace().session)
     if not entries:
@@ -142,7 +142,7 @@ def _history(invocation: Invocation) -> int:
 
 
 def _restore(invocation: Invocation) -> int:
-    from landform.workspace.state_history import restore
+    from landform.operations.state_history import restore
 
     text = invocation.arguments[0]
     if text != "latest" and not (text.isdecimal() and len(text) <= 20):

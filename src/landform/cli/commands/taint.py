@@ -16,7 +16,7 @@ _FLAGS = (
 
 
 def _run(invocation: Invocation, *, tainted: bool) -> int:
-    from landform.workspace.state_edits import set_tainted
+    from landform.operations.state_edits import set_tainted
 
     address, allow_missing = invocation.arguments[0], invocation.flags.on("allow-missing")
     if set_tainted(invocation.workspace().session, address, tainted=tainted, allow_missing=allow_missing):

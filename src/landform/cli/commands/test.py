@@ -10,7 +10,7 @@ from landform.cli.flags import Flag
 
 def _run(invocation: Invocation) -> int:
     from landform.cli.views.suites import SuiteStream, SuiteText
-    from landform.workspace.suites.runner import SuiteRunner
+    from landform.tftest.runner import SuiteRunner
 
     flags = invocation.flags
     view = invocation.report = (SuiteStream if flags.on("json") else SuiteText)(invocation.terminal, flags)
@@ -19,7 +19,7 @@ def _run(invocation: Invocation) -> int:
         results = SuiteRunner(workspace.session, view, flags.text("test-directory")).run(flags.all("filter"))
     view.finished(results)
     if name := flags.text("junit-xml"):
-        from landform.cli.views.junit import junit_xml
+        from landform.render.junit import junit_xml
 
         invocation.path(name).write_bytes(junit_xml(results))
     return 0 if results.succeeded else 1

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from landform.cli.command import JSON_FLAG, VARIABLE_FLAGS, Command, Invocation
 from landform.cli.flags import Flag
 from landform.diagnostics import Diagnostic, Error
-from landform.workspace.suites.modules import check_tests
+from landform.operations.suite_modules import check_tests
 
 
 def _run(invocation: Invocation) -> int:
@@ -39,7 +39,7 @@ def _run(invocation: Invocation) -> int:
 
 
 def _document(diagnostics: list[Diagnostic]) -> dict[str, object]:
-    from landform.cli.views.diagnostics import diagnostic_json
+    from landform.render.diagnostics import diagnostic_json
 
     errors = sum(each.is_error for each in diagnostics)
     return {

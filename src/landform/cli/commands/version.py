@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from landform.cli.command import JSON_FLAG, Command, Invocation
 from landform.diagnostics import Error, warning
+from landform.operations.installation import current_platform, locked_versions
 from landform.version import OPENTOFU_VERSION, TERRAFORM_VERSION, VERSION
-from landform.workspace.installation import current_platform, locked_versions
 
 
 def _run(invocation: Invocation) -> int:

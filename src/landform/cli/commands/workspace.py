@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING
 from landform.cli.command import LOCK_FLAGS, VARIABLE_FLAGS, Command, Invocation
 from landform.cli.commands.state import read_state_argument
 from landform.cli.flags import Flag
-from landform.cli.terminal import printable
+from landform.render.paint import printable
 
 if TYPE_CHECKING:
-    from landform.workspace.workspaces import Workspaces
+    from landform.operations.workspaces import Workspaces
 
 
 def _workspaces(invocation: Invocation) -> Workspaces:
-    from landform.workspace.workspaces import Workspaces
+    from landform.operations.workspaces import Workspaces
 
     return Workspaces(invocation.workspace().session)
 
 
 def _list(invocation: Invocation) -> int:
-    from landform.workspace.selection import current_workspace
+    from landform.operations.selection import current_workspace
 
     selected = current_workspace(invocation.context)
     lines = [f"{'*' if name == selected else ' '} {printable(name)}\n" for name in _workspaces(invocation).names()]
@@ -33,7 +33,7 @@ def _list(invocation: Invocation) -> int:
 
 
 def _show(invocation: Invocation) -> int:
-    from landform.workspace.selection import current_workspace
+    from landform.operations.selection import current_workspace
 
     invocation.terminal.print(current_workspace(invocation.context))
     return 0

@@ -10,11 +10,8 @@ from typing import Final
 from msgspec import Struct
 
 from landform.cli.flags import Flags
-from landform.cli.terminal import Terminal, printable
-from landform.cli.views.plan import PlanText
+from landform.cli.terminal import Terminal
 from landform.cli.views.report import Report
-from landform.cli.views.state import outputs_text
-from landform.cli.views.wording import apply_summary
 from landform.events import (
     ApplyStarted,
     Event,
@@ -25,9 +22,13 @@ from landform.events import (
     ProvisionerOutput,
     ProvisionerStarted,
 )
+from landform.plans.counts import Applied
 from landform.plans.model import Changeset
+from landform.render.paint import printable
+from landform.render.plan import PlanText
+from landform.render.state import outputs_text
+from landform.render.wording import apply_summary
 from landform.state.model import StoredOutput
-from landform.workspace.results import Applied
 
 _REMINDER_SECONDS: Final = 10
 _REDRAW_SECONDS: Final = 0.2

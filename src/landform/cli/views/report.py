@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from landform.cli.flags import Flags
-from landform.cli.terminal import Terminal, printable
+from landform.cli.terminal import Terminal
 from landform.diagnostics import Diagnostic
 from landform.events import Downloading, Event, Notice, Warned
+from landform.render.paint import printable
 
 
 class Report:
@@ -58,7 +59,7 @@ class Report:
             self.show([*fresh.values()])
 
     def show(self, diagnostics: list[Diagnostic]) -> None:
-        from landform.cli.views.diagnostics import by_summary, compact_warnings, diagnostic_text
+        from landform.render.diagnostics import by_summary, compact_warnings, diagnostic_text
 
         warnings = [each for each in diagnostics if not each.is_error]
         errors = [each for each in diagnostics if each.is_error]

@@ -10,8 +10,6 @@ from landform.addresses import InstanceAddress, key_text
 from landform.addresses.parse import parse_instance
 from landform.cli.flags import Flags
 from landform.cli.terminal import Terminal
-from landform.cli.views import wording
-from landform.cli.views.diagnostics import diagnostic_json
 from landform.cli.views.progress import Progress, reminder_text
 from landform.diagnostics import Diagnostic
 from landform.events import (
@@ -22,13 +20,15 @@ from landform.events import (
     ProvisionerOutput,
     ProvisionerStarted,
 )
+from landform.plans.counts import Applied, tally
 from landform.plans.json.plan import importing_json
 from landform.plans.json.state import output_json
 from landform.plans.json.values import Json, present
 from landform.plans.model import Action, Changeset, ResourceChange
+from landform.render import wording
+from landform.render.diagnostics import diagnostic_json
 from landform.state.model import StoredOutput
 from landform.version import TERRAFORM_VERSION, VERSION
-from landform.workspace.results import Applied
 
 _REASONS: Final[dict[str | None, str]] = {
     "replace_because_tainted": "tainted",
@@ -92,7 +92,7 @@ class MessageStream(Progress):
             self.send("planned_change", f"{change.address}: Plan to {fields['action']}", change=fields)
         if saved:
             return
-        counts = wording.tally(changeset.changes)
+        counts = tally(changeset.changes)
         self._summary(wording.plan_summary(counts), counts, "plan")
         outputs = {
             each.name: {

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from typing import Final
 
-from landform.cli.terminal import Style, printable
-from landform.cli.views.diagnostics import diagnostic_json
-from landform.cli.views.plan import PlanText
 from landform.cli.views.report import Report
-from landform.cli.views.state import state_text
 from landform.cli.views.stream import MessageStream
 from landform.diagnostics import Diagnostic
 from landform.events import Event
 from landform.plans.json.plan import plan_json
 from landform.plans.json.state import state_json
 from landform.plans.json.values import Json, present
+from landform.render.diagnostics import diagnostic_json
+from landform.render.paint import Style, printable
+from landform.render.plan import PlanText
+from landform.render.state import state_text
 from landform.state.model import Slot
-from landform.workspace.suites.results import Evidence, Leftovers, Results, RunResult, Status, SuiteResult
+from landform.tftest.results import Evidence, Leftovers, Results, RunResult, Status, SuiteResult
 
 _STYLES: Final[dict[str, Style]] = {"pass": "green", "fail": "red"}
 

@@ -1,0 +1,64 @@
+"""Operations that only look: the console, schemas and the dependency graph."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from landform.addresses import ProviderSource
+from landform.config.model import Config
+from landform.diagnostics import ConfigError, Severity
+from landform.engine.graph import builder
+from landform.engine.plan.orphans import resolve_legacy_providers
+from landform.engine.providers.objects import schemas_of_state
+from landform.engine.stored import evaluate_stored
+from landform.operations.phase import open_phase
+from landform.operations.providers import requirements_of
+from landform.operations.session import Session
+from landform.plans.model import Schemas
+from landform.schema import ProviderSchema
+from landform.state.model import Snapshot
+from landform.values.value import Value
+
+
+@contextmanager
+def console(session: Session) -> Iterator[Callable[[str], Value]]:
+    from landform.language.expression import Expression
+    from landform.syntax.parser import parse_expression
+
+    inputs = session.inputs()
+    config = session.config(inputs)
+    with session.store(None, config.module, inputs) as store:
+        state = store.read()
+    variables = inputs.resolve(config.module, None, session.context.warn)
+    with open_phase(session, config, state, session.functions()) as phase:
+        root, errors = phase.perform(lambda: evaluate_stored(phase.run, state, variables))
+        # The console is where one finds out why a value is wrong.
+        for each in errors:
+            session.context.warn(replace(each, severity=Severity.WARNING))
+        yield lambda text: Expression(parse_expression(text, "<console-input>")).evaluate(root.scope)
+
+
+def provider_schemas(session: Session, config: Config, state: Snapshot) -> dict[ProviderSource, ProviderSchema]:
+    with open_phase(session, config, state, session.functions()) as phase:
+        return {source: phase.run.providers.schema(source) for source in requirements_of(config, state)}
+
+
+def state_schemas(session: Session, state: Snapshot) -> Schemas:
+    """Gives a state from before provider namespaces its real providers, in place."""
+    config = session.config()
+    resolve_legacy_providers(state, config)
+    with open_phase(session, config, state, session.functions()) as phase:
+        schemas = schemas_of_state(state, phase.run.providers)
+    for address, resource in state.resources.items():
+        source, block = resource.provider.source, address.resource
+        if (source.identity, block.mode, block.type) not in schemas:
+            raise ConfigError("Missing resource schema", f'The provider {source.short} has no type "{block.type}".')
+    return schemas
+
+
+def block_dependencies(session: Session) -> dict[str, tuple[str, ...]]:
+    with open_phase(session, session.config(), Snapshot(), session.functions()) as phase:
+        return builder.block_dependencies(phase.run)

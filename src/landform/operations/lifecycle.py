@@ -1,0 +1,147 @@
+"""Validate, plan, apply and import: each gathers what the engine needs, and runs it."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from landform.addresses.parse import parse_instance
+from landform.config.inputs import Inputs, explicit_names
+from landform.config.loader import load_module
+from landform.config.model import Config
+from landform.diagnostics import ConfigError, Diagnostic, Range, StalePlanError
+from landform.engine.evaluate.variables import settle_variable
+from landform.engine.validate import validate_config
+from landform.operations.phase import open_phase
+from landform.operations.session import GivenValues, Session
+from landform.plans.counts import Applied, tally
+from landform.plans.model import Action, Changeset, PlanOptions
+from landform.state.model import Snapshot
+from landform.values.value import Value
+
+if TYPE_CHECKING:
+    from landform.storage.store import Store
+
+
+def validate(session: Session) -> list[Diagnostic]:
+    with open_phase(session, session.config(), Snapshot(), session.functions(pure=True)) as phase:
+        phase.perform(lambda: validate_config(phase.run))
+        return phase.warnings
+
+
+def plan(session: Session, options: PlanOptions) -> tuple[Changeset, Config]:
+    from landform.engine.plan.planning import make_plan, timestamp_now
+
+    inputs = session.inputs()
+    config = session.config(inputs)
+    if not config.module.files and options.mode != "destroy":
+        raise ConfigError(
+            "No configuration files",
+            "This directory has none, and a plan would destroy everything. If you mean that, use -destroy.",
+        )
+    with session.store("plan", config.module, inputs) as store:
+        state, variables = store.read(), session.variables(config.module, inputs)
+        functions = session.functions(pure=True, plan_timestamp=timestamp_now())
+        with open_phase(session, config, state, functions) as phase:
+            changeset = phase.perform(lambda: make_plan(phase.run, state, variables, options))
+        changeset = replace(changeset, backend=store.fingerprint, provider_versions=phase.provider_versions)
+    if any(change.action is Action.DELETE for change in changeset.changes):
+        from landform.plans.advice import advise
+
+        for advice in advise(changeset):
+            session.context.warn(advice)
+    return changeset, config
+
+
+def planned_config(session: Session, changeset: Changeset) -> Config:
+    """The configuration as it was planned, whatever has happened to its files since."""
+    inputs = Inputs(changeset.variables, session.context.launch_directory)
+    return session.config(
+        inputs, lambda request: changeset.module_directories[".".join(request.path)], changeset.sources
+    )
+
+
+def planned_store(session: Session, changeset: Changeset, config: Config | None) -> AbstractContextManager[Store]:
+    """Locked. The plan's own files and variables name the backend."""
+    context = session.context
+    module = config.module if config else load_module(context.directory, ".", changeset.sources)
+    return session.store("apply", module, Inputs(changeset.variables, context.launch_directory))
+
+
+def apply(session: Session, changeset: Changeset, config: Config | None) -> Applied:
+    """`config` is None for a plan that was loaded."""
+    from landform.engine.apply.applier import apply_plan
+    from landform.storage.journaling import JournalingRecorder
+
+    if config is None:
+        config = planned_config(session, changeset)
+        _check_variables_agree(session, config, changeset)
+    variables = _variables_for_apply(session, config, changeset)
+    functions = session.functions(plan_timestamp=changeset.timestamp)
+    with (
+        planned_store(session, changeset, config) as store,
+        open_phase(session, config, changeset.prior_state, functions) as phase,
+    ):
+        _check_is_current(changeset, store, phase.provider_versions)
+        recorder = JournalingRecorder(store, changeset.prior_state.copy())
+        return tally(changeset.changes, phase.perform(lambda: apply_plan(phase.run, changeset, variables, recorder)))
+
+
+def _check_is_current(changeset: Changeset, store: Store, provider_versions: dict[str, str]) -> None:
+    if (changeset.workspace, changeset.backend) != (store.workspace, store.fingerprint):
+        detail = f'It was made for the workspace "{changeset.workspace}", or for another backend or state file.'
+        raise StalePlanError("Saved plan does not match the given state", detail)
+    now, then = store.read(), changeset.prior_state
+    if (now.lineage, now.serial) != (then.lineage, then.serial):
+        raise StalePlanError("Saved plan is stale", "The state has changed since the plan was made. Plan again.")
+    for source, version in provider_versions.items():
+        if changeset.provider_versions.get(source, version) != version:
+            detail = (
+                f"The plan was made with {source} {changeset.provider_versions[source]}, and {version} is installed."
+            )
+            raise ConfigError("Inconsistent dependency lock file", detail)
+
+
+def _variables_for_apply(session: Session, config: Config, changeset: Changeset) -> GivenValues:
+    """The plan's own, and the ephemeral ones given again."""
+    declared = config.module.variables
+    variables: dict[str, tuple[Value, Range | None]] = {
+        name: (each, None) for name, each in changeset.variables.items()
+    }
+    ephemeral = {name: each for name, each in declared.items() if each.ephemeral}
+    if ephemeral:
+        inputs = session.inputs()
+        for name, variable in ephemeral.items():
+            if given := inputs.value_of(variable):
+                variables[name] = given
+            elif name in changeset.ephemeral_variables and (answer := session.ask(variable)):
+                variables[name] = answer
+            elif name in changeset.ephemeral_variables:
+                detail = f'"{name}" is ephemeral, so the plan does not hold its value. Set it again for the apply.'
+                raise ConfigError("No value for required variable", detail, at=variable.range)
+    return variables
+
+
+def _check_variables_agree(session: Session, config: Config, changeset: Changeset) -> None:
+    """A value that is given on purpose, and would be ignored, is refused."""
+    inputs = session.inputs()
+    for name in explicit_names(session.context, session.settings.assignments) & changeset.variables.keys():
+        variable = config.module.variables[name]
+        given = inputs.value_of(variable)
+        if given and settle_variable(variable, *given) != settle_variable(variable, changeset.variables[name]):
+            detail = f'The plan was made with another value of "{name}". Plan again to change it.'
+            raise ConfigError("Can't change variable when applying a saved plan", detail)
+
+
+def import_object(session: Session, address: str, identifier: str) -> None:
+    from landform.engine.importing import import_resource
+
+    inputs = session.inputs()
+    config = session.config(inputs)
+    with session.store("import", config.module, inputs) as store:
+        state, variables = store.read(), session.variables(config.module, inputs)
+        with open_phase(session, config, state, session.functions()) as phase:
+            phase.perform(lambda: import_resource(phase.run, state, variables, parse_instance(address), identifier))
+        store.write(state)

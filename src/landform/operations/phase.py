@@ -1,0 +1,122 @@
+"""Runs one phase of the engine, on an event loop and a thread of its own.
+
+So it works the same from a script, a thread or a notebook's running loop, and Ctrl-C never lands in the middle of
+a call: the waiting thread takes it, and turns it into a request to stop.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import partial
+from typing import Final, TypeVar
+
+from landform.config.model import Config
+from landform.diagnostics import Diagnostic
+from landform.engine.evaluate.run import Run
+from landform.engine.providers.pool import ProviderPool
+from landform.language.functions.table import Functions
+from landform.operations.providers import provider_factories, requirements_of
+from landform.operations.selection import current_workspace
+from landform.operations.session import Session
+from landform.provisioners.registry import provisioner
+from landform.state.model import Snapshot
+
+T = TypeVar("T")
+
+_SIGNAL_CHECK_SECONDS: Final = 0.1
+
+
+class Phase:
+    def __init__(self, session: Session, config: Config, state: Snapshot, functions: Functions) -> None:
+        context = session.context
+        factories, self.provider_versions = provider_factories(session, requirements_of(config, state))
+        self.warnings: list[Diagnostic] = []
+        self._context, self._interrupt = context, session.interrupt
+        self.run = Run(
+            config=config,
+            providers=ProviderPool(factories),
+            provisioner=partial(provisioner, context=context),
+            functions=functions,
+            emit=context.emit,
+            warn=self._warn,
+            interrupt=session.interrupt,
+            parallelism=session.settings.parallelism,
+            workspace=current_workspace(context),
+            launch_directory=str(context.launch_directory),
+        )
+        self._thread = ThreadPoolExecutor(1, "landform")
+        self._runner = asyncio.Runner()
+        self._seen: set[object] = set()
+        self._keyboard: KeyboardInterrupt | None = None
+
+    def _warn(self, diagnostic: Diagnostic) -> None:
+        """Validating and planning find many of the same things."""
+        if (key := (diagnostic.summary, diagnostic.detail, diagnostic.at)) not in self._seen:
+            self._seen.add(key)
+            self.warnings.append(diagnostic)
+            self._context.warn(diagnostic)
+
+    def perform(self, work: Callable[[], Awaitable[T]]) -> T:
+        return self._wait(self._thread.submit(self._runner.run, self._supervise(work)))
+
+    def _wait(self, future: Future[T]) -> T:
+        while True:
+            try:
+                # A signal may reach another thread, and its handler then runs only when this one wakes.
+                if wait([future], _SIGNAL_CHECK_SECONDS).done:
+                    return future.result()
+            except KeyboardInterrupt as keyboard:
+                if future.done():
+                    raise
+                self._interrupt.request(force=self._keyboard is not None)
+                self._keyboard = keyboard
+
+    async def _supervise(self, work: Callable[[], Awaitable[T]]) -> T:
+        loop, interrupt = asyncio.get_running_loop(), self._interrupt
+        task = asyncio.ensure_future(work())
+        stopping: list[asyncio.Task[None]] = []
+
+        def react() -> None:
+            if interrupt.forced:
+                task.cancel()
+            elif not stopping:
+                stopping.append(loop.create_task(self.run.providers.stop()))
+
+        with interrupt.watched_by(lambda: loop.call_soon_threadsafe(react)):
+            try:
+                return await task
+            except asyncio.CancelledError:
+                raise interrupt.error() from None
+            finally:
+                for each in stopping:
+                    each.cancel()
+
+    def close(self) -> None:
+        try:
+            self._wait(self._thread.submit(self._runner.run, self.run.providers.close()))
+        finally:
+            self._wait(self._thread.submit(self._runner.close))
+            self._thread.shutdown()
+        if self._keyboard:
+            raise self._keyboard
+
+
+@contextmanager
+def open_phase(session: Session, config: Config, state: Snapshot, functions: Functions) -> Iterator[Phase]:
+    """With every provider's schema loaded. No plugin outlives the block."""
+    phase = Phase(session, config, state, functions)
+    try:
+        phase.perform(phase.run.providers.load_schemas)
+        yield phase
+    finally:
+        try:
+            phase.close()
+        finally:
+            late = session.interrupt.error() if session.interrupt.requested else None
+            session.interrupt.clear()
+    # One that came after the walk must still keep the next phase, which may be an apply, from starting.
+    if late:
+        raise late

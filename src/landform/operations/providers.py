@@ -1,0 +1,65 @@
+"""Which providers an operation needs, and where each comes from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from landform.addresses import BUILTIN_PROVIDER, ProviderSource
+from landform.config.model import Config
+from landform.config.requirements import provider_requirements
+from landform.context import Context
+from landform.diagnostics import ConfigError
+from landform.operations.installation import installed_plugins
+from landform.operations.session import Session
+from landform.provider import Provider, ProviderFactories
+from landform.state.model import Snapshot
+from landform.values.value import Value
+
+Requirements = dict[ProviderSource, list[str]]
+
+
+def requirements_of(config: Config, state: Snapshot) -> Requirements:
+    """The state's providers are needed too, to destroy what has left the configuration."""
+    requirements = provider_requirements(config)
+    known = {source.identity for source in requirements}
+    for resource in state.resources.values():
+        source = resource.provider.source.identity
+        if source.namespace == "-":
+            source = config.nearest(resource.provider.module).module.provider_source(source.type).identity
+        if source not in known:
+            requirements[source] = []
+    return requirements
+
+
+def _read_remote_state(context: Context, backend: str, arguments: Value, workspace: str) -> Snapshot | None:
+    from landform.operations.storage import read_remote_state
+
+    return read_remote_state(context, backend, arguments, workspace)
+
+
+def provider_factories(session: Session, requirements: Requirements) -> tuple[ProviderFactories, dict[str, str]]:
+    """Also gives the version of each plugin."""
+    context = session.context
+    factories: dict[ProviderSource, Callable[[], Provider]] = {}
+    versions: dict[str, str] = {}
+    for source in requirements:
+        if source == BUILTIN_PROVIDER:
+            from landform.bundled.terraform import BuiltinProvider
+
+            factories[source] = partial(BuiltinProvider, partial(_read_remote_state, context))
+        elif source.is_python:
+            from landform.operations.python_providers import python_provider
+
+            factories[source] = python_provider(source.type, context, session.settings.python_providers)
+        elif (source.host, source.namespace) == (BUILTIN_PROVIDER.host, BUILTIN_PROVIDER.namespace):
+            raise ConfigError("Invalid built-in provider", f'There is no built-in provider "{source.type}".')
+    if any(source not in factories for source in requirements):
+        from landform.plugins.client import PluginProvider
+        from landform.plugins.reattach import reattached_providers
+
+        for source, plugin in installed_plugins(context, requirements).items():
+            factories[source] = partial(PluginProvider, plugin.executable, source, context)
+            versions[str(source)] = plugin.version or ""
+        factories |= reattached_providers(context)
+    return {source.identity: factories[source.identity] for source in requirements}, versions

@@ -1,0 +1,81 @@
+"""Finds the state: the backend block, and the store that it leads to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from landform.context import Context
+from landform.diagnostics import ConfigError, Error
+from landform.operations.selection import checked_workspace_name, current_workspace
+from landform.state.model import Snapshot
+from landform.storage.backends.arguments import kind_of, plain_argument, without_nulls
+from landform.storage.backends.registry import BackendSettings
+from landform.storage.opening import store_at
+from landform.storage.options import StateOptions
+from landform.storage.saved_backend import initialised_backend
+from landform.storage.store import Store
+
+if TYPE_CHECKING:
+    from landform.config.model import Module
+    from landform.language.scope import Scope
+    from landform.syntax.tree import Body
+    from landform.values.value import Value
+
+
+def configured_backend(context: Context, module: Module, scope: Callable[[], Scope]) -> BackendSettings | None:
+    """The backend block, evaluated."""
+    if module.backend is None:
+        return None
+    kind_of(module.backend.type, module.backend.range)
+    arguments = evaluate_arguments(module.backend.type, module.backend.body, scope)
+    return BackendSettings(module.backend.type, without_nulls(arguments))
+
+
+def evaluate_arguments(backend: str, body: Body, scope: Callable[[], Scope]) -> dict[str, Any]:
+    from landform.language.expression import Expression
+
+    attributes = body.just_attributes()
+    if not attributes:
+        return {}
+    arguments, within = {}, scope()
+    for name, attribute in attributes.items():
+        value = Expression(attribute.expr).evaluate(within)
+        if value.deep_marks:
+            detail = (
+                f'"{name}" is sensitive or ephemeral, and the backend\'s settings are saved in the data directory. '
+                "Pass secrets in the backend's environment variables."
+            )
+            raise ConfigError("Backend config contains sensitive values", detail, at=attribute.range)
+        arguments[name] = plain_argument(backend, name, value, attribute.range)
+    return arguments
+
+
+def open_store(context: Context, options: StateOptions, backend: BackendSettings | None) -> Store:
+    return store_at(context, options, initialised_backend(context, backend), current_workspace(context))
+
+
+@contextmanager
+def _about(argument: str) -> Iterator[None]:
+    """Points errors at an argument of `terraform_remote_state`."""
+    try:
+        yield
+    except Error as error:
+        raise Error(replace(each, attribute=(argument,)) for each in error.diagnostics) from None
+
+
+def read_remote_state(context: Context, type: str, config: Value, workspace: str) -> Snapshot | None:
+    """Another configuration's state, read without its lock. None if it has none."""
+    with _about("backend"):
+        kind_of(type)
+    with _about("config"):
+        if not config.is_null and not isinstance(config.raw, dict):
+            raise ConfigError("Invalid backend configuration", "The configuration must be an object.")
+        arguments = {name: plain_argument(type, name, value) for name, value in (config.raw or {}).items()}
+    settings = BackendSettings(type, without_nulls(arguments))
+    with closing(store_at(context, StateOptions(), settings, checked_workspace_name(workspace))) as store:
+        snapshot = store.read()
+        return snapshot if store.exists else None

@@ -1,0 +1,53 @@
+"""The modules that runs name in place of the root module."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from landform.config.inputs import Inputs
+from landform.config.loader import Locator, ModuleRequest, load_config
+from landform.config.model import Config
+from landform.config.suites.discovery import DEFAULT_DIRECTORY, find_suites, module_key
+from landform.config.suites.model import OtherModule
+from landform.diagnostics import Diagnostic, Error, Severity
+from landform.operations.selection import current_workspace
+from landform.operations.session import Session
+
+
+def load_other_module(session: Session, inputs: Inputs, locate: Locator, key: str, module: OtherModule) -> Config:
+    """As a root module of its own, whose installed modules are recorded under `key`."""
+    context = session.context
+    return load_config(
+        context.directory,
+        inputs=inputs,
+        locate=lambda request: locate(replace(request, path=(key, *request.path))),
+        functions=session.functions(),
+        workspace=current_workspace(context),
+        directory=locate(ModuleRequest((key,), module.source, module.version, ".", module.range, module.range)),
+    )
+
+
+def modules_of_tests(session: Session, inputs: Inputs, locate: Locator, directory: str | None) -> list[Config]:
+    """For `init`. A broken test must not keep anyone from a plan, so it only warns here."""
+    root, configs = session.context.directory, []
+    for path in find_suites(root, directory or DEFAULT_DIRECTORY):
+        from landform.config.suites.reader import read_suites
+
+        try:
+            for run in read_suites(root, [path])[0].runs:
+                if run.module:
+                    configs.append(load_other_module(session, inputs, locate, module_key(path, run.name), run.module))
+        except Error as error:
+            for each in error.diagnostics:
+                session.context.warn(replace(each, severity=Severity.WARNING))
+    return configs
+
+
+def check_tests(session: Session, directory: str | None) -> list[Diagnostic]:
+    """For `validate`: reads the test files, and returns their warnings."""
+    root = session.context.directory
+    if not (paths := find_suites(root, directory or DEFAULT_DIRECTORY)):
+        return []
+    from landform.config.suites.reader import read_suites
+
+    return [each for suite in read_suites(root, paths) for each in suite.warnings]

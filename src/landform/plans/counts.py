@@ -1,0 +1,32 @@
+"""How many objects a plan touches."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from landform.plans.model import Action, ResourceChange
+
+
+class Applied(Struct, frozen=True):
+    """How many objects an apply touched. A replacement is both added and destroyed."""
+
+    added: int = 0
+    changed: int = 0
+    destroyed: int = 0
+    imported: int = 0
+    forgotten: int = 0
+
+
+def tally(changes: Sequence[ResourceChange], needless_updates: int = 0) -> Applied:
+    """`needless_updates` were planned, and turned out to change nothing once their values were known."""
+    actions = Counter(change.action for change in changes if change.address.resource.mode == "managed")
+    return Applied(
+        added=sum(count for action, count in actions.items() if action.creates),
+        changed=actions[Action.UPDATE] - needless_updates,
+        destroyed=sum(count for action, count in actions.items() if action.deletes),
+        imported=sum(change.importing is not None for change in changes),
+        forgotten=actions[Action.FORGET],
+    )

@@ -1,0 +1,136 @@
+"""Errors and warnings in the peers' layout, as text and as JSON."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import lru_cache
+from textwrap import fill
+from typing import Final
+
+from msgspec import Struct, to_builtins
+
+from landform.diagnostics import Diagnostic, Range, SourceFile
+from landform.render.paint import Painter, printable
+
+_MAX_SNIPPET_LINES: Final = 12
+_MAX_LINE_LENGTH: Final = 400
+# A password or a key in a URL, as a module's source or a backend's address may have.
+_URL_SECRET: Final = r'(://[^\s"/:@]*:)([^\s"/]+)(?=@)|([?&]sshkey=)([^\s"&]+)'
+
+
+class _Snippet(Struct, frozen=True):
+    """Whole lines of source, and the part of them that is at fault."""
+
+    context: str | None
+    code: str
+    start_line: int
+    highlight_start_offset: int
+    highlight_end_offset: int
+    values: tuple[()] = ()
+
+
+def _snippet(at: Range) -> _Snippet:
+    text = at.file.text
+    start = text.rfind("\n", 0, at.start) + 1
+    end = text.find("\n", max(at.start, at.end - 1))
+    code = text[start : end if end >= 0 else len(text)].removesuffix("\r")
+    code = re.sub(_URL_SECRET, lambda match: (match[1] or match[3]) + "*" * len(match[2] or match[4]), code)
+    return _Snippet(_enclosing_block(at), code, at.line, at.start - start, min(at.end - start, len(code)))
+
+
+@lru_cache(maxsize=16)
+def _block_edges(file: SourceFile) -> list[re.Match[str]]:
+    return list(re.finditer(r'(?m)^(?:([\w-]+(?: +"?[\w-]+"?)*) *\{(.*)|\})', file.text))
+
+
+def _enclosing_block(at: Range) -> str | None:
+    """The header of the last unindented block that opens before the range and has not closed."""
+    edges, header = _block_edges(at.file), None
+    count = bisect_right(edges, at.start, key=re.Match.start)
+    for match in edges[max(count - 2, 0) : count]:
+        closed = match[1] is None or match[2].rstrip().endswith("}")
+        if match.end() >= at.start:
+            return match[1] or header
+        header = None if closed else match[1]
+    return header
+
+
+def _source_lines(at: Range, paint: Painter) -> list[str]:
+    if at.file.is_secret:
+        position = at.file.position(at.start)
+        place = f"{printable(at.filename)} line {position.line}, column {position.column}"
+        return [f"  on {place}:", "  (not shown, since the file may hold secrets)"]
+    snippet = _snippet(at)
+    context = f", in {snippet.context}" if snippet.context else ""
+    lines = [f"  on {printable(at.filename)} line {snippet.start_line}{context}:"]
+    start, end = snippet.highlight_start_offset, snippet.highlight_end_offset
+    for number, line in enumerate(snippet.code.split("\n")[:_MAX_SNIPPET_LINES], snippet.start_line):
+        shown, first, last = printable(line.removesuffix("\r")), max(start, 0), max(end, 0)
+        if len(shown) > _MAX_LINE_LENGTH:
+            cut = max(first - _MAX_LINE_LENGTH // 4, 0)
+            shown, first, last = shown[cut : cut + _MAX_LINE_LENGTH] + "...", first - cut, last - cut
+        lines.append(f"{number:4}: {shown[:first]}{paint(shown[first:last], 'underline')}{shown[last:]}")
+        start, end = start - len(line) - 1, end - len(line) - 1
+    return lines
+
+
+def _wrapped(detail: str, width: int) -> list[str]:
+    """An indented line is laid out already."""
+    return [
+        line if line.startswith((" ", "\t")) else fill(line, width, break_long_words=False, break_on_hyphens=False)
+        for line in printable(detail).split("\n")
+    ]
+
+
+def diagnostic_text(diagnostic: Diagnostic, paint: Painter, width: int = 78) -> str:
+    label = paint("Error: ", "bold", "red") if diagnostic.is_error else paint("Warning: ", "bold", "yellow")
+    lines = [label + paint(printable(diagnostic.summary), "bold"), ""]
+    if diagnostic.address:
+        lines.append(f"  with {printable(diagnostic.address)}{',' if diagnostic.at else ''}")
+    if diagnostic.at:
+        lines += _source_lines(diagnostic.at, paint)
+    if diagnostic.at or diagnostic.address:
+        lines.append("")
+    if diagnostic.detail:
+        lines += _wrapped(diagnostic.detail, width - 3 if paint.colour else width - 1)
+    text = "\n".join(lines)
+    if not paint.colour:
+        return f"\n{text}\n"
+    top, side, bottom = (paint(rule, "red" if diagnostic.is_error else "yellow") for rule in "╷│╵")
+    return "".join([f"{top}\n", *[f"{side} {line}\n" for line in text.split("\n")], f"{bottom}\n"])
+
+
+def compact_warnings(warnings: Sequence[Diagnostic]) -> str:
+    lines = ["", "Warnings:", ""]
+    for group in by_summary(warnings):
+        lines.append(f"- {printable(group[0].summary)}")
+        if at := group[0].at:
+            more = f" (and {len(group) - 1} more)" if len(group) > 1 else ""
+            lines.append(f"  on {printable(at.filename)} line {at.line}{more}")
+    return "\n".join([*lines, "", "To see the full warning notes, run landform without -compact-warnings.", ""])
+
+
+def by_summary(diagnostics: Sequence[Diagnostic]) -> list[list[Diagnostic]]:
+    """Groups those that have a place and the same summary. One with no place says something of its own."""
+    groups: dict[object, list[Diagnostic]] = {}
+    for number, diagnostic in enumerate(diagnostics):
+        groups.setdefault(diagnostic.summary if diagnostic.at else number, []).append(diagnostic)
+    return list(groups.values())
+
+
+def diagnostic_json(diagnostic: Diagnostic) -> dict[str, object]:
+    document: dict[str, object] = {
+        "severity": diagnostic.severity.value,
+        "summary": diagnostic.summary,
+        "detail": diagnostic.detail,
+    }
+    if diagnostic.address:
+        document["address"] = diagnostic.address
+    if at := diagnostic.at:
+        start, end = at.file.position(at.start), at.file.position(at.end)
+        document["range"] = {"filename": at.filename, "start": to_builtins(start), "end": to_builtins(end)}
+        if not at.file.is_secret:
+            document["snippet"] = to_builtins(_snippet(at))
+    return document

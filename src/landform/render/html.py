@@ -1,0 +1,111 @@
+"""A plan as one self-contained page. The page gets only the text of the terminal view, so it holds no hidden value."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from graphlib import TopologicalSorter
+from hashlib import sha256
+from html import escape
+from importlib.resources import files
+from string import Template
+
+from msgspec import Struct, json
+
+from landform.plans.advice import advise
+from landform.plans.model import Action, Changeset, ResourceChange
+from landform.render import wording
+from landform.render.paint import Painter
+from landform.render.plan import PlanText, drift_heading
+from landform.render.recap import losses
+
+
+class _Entry(Struct):
+    kind: str
+    address: str
+    note: str
+    diff: str  # with the terminal's colour codes, which no value can contain
+    block: str = ""
+
+
+class _Node(Struct):
+    block: str
+    needs: list[str]
+
+
+def plan_html(changeset: Changeset) -> str:
+    plan = PlanText(changeset, Painter(colour=True))
+    changed = {str(change.address.config) for change in plan.changes}
+    data = {
+        "entries": _entries(plan),
+        "graph": _graph(changeset.dependencies, changed),
+        "advice": [[each.summary, each.detail] for each in advise(changeset)],
+    }
+    assets = files(__package__) / "page"
+    style, script = ((assets / name).read_text("utf-8") for name in ("plan.css", "plan.js"))
+    return Template((assets / "plan.html").read_text("utf-8")).substitute(
+        summary=escape(plan.summary),
+        about=escape(_about(changeset)),
+        # Without "<", the data cannot end the element that holds it.
+        data=json.encode(data).decode().replace("<", "\\u003c"),
+        style=style,
+        script=script,
+        style_hash=_digest(style),
+        script_hash=_digest(script),
+    )
+
+
+def _digest(text: str) -> str:
+    return b64encode(sha256(text.encode()).digest()).decode()
+
+
+def _about(changeset: Changeset) -> str:
+    options = changeset.options
+    facts = [f"Workspace {changeset.workspace}", f"planned {changeset.timestamp}"]
+    facts += [f"-{options.mode}"] * (options.mode != "normal") + ["-refresh=false"] * (not options.refresh)
+    facts += [f"-target={each}" for each in options.targets] + [f"-exclude={each}" for each in options.excludes]
+    return " · ".join(facts)
+
+
+def _kind(change: ResourceChange) -> str:
+    if change.action is Action.NO_OP:
+        return "move" if change.moved_from else "import"
+    return "replace" if change.action.replaces else "destroy" if change.action.deletes else change.action.value
+
+
+def _entries(plan: PlanText) -> list[_Entry]:
+    """What is destroyed comes first."""
+    causes = {change.slot: why for change, why in losses(plan.changeset)}
+    entries = [
+        _Entry(
+            _kind(change),
+            str(change.slot),
+            causes.get(change.slot) or "; ".join(wording.notes(change)),
+            plan.change_text(change),
+            str(change.address.config),
+        )
+        for change in sorted(plan.changes, key=lambda change: not change.action.deletes)
+    ]
+    entries += [_Entry("drift", *drift_heading(change), plan.drift_text(change)) for change in plan.drift]
+    return entries + [_Entry("output", f"output.{each.name}", "", plan.output_text(each)) for each in plan.outputs]
+
+
+def _graph(dependencies: Mapping[str, Collection[str]], changed: set[str]) -> list[_Node]:
+    """The changed blocks and the unchanged ones between them, each after those that it needs."""
+    dependents = defaultdict(list)
+    for block, needs in dependencies.items():
+        for each in needs:
+            dependents[each].append(block)
+    kept = _reachable(changed, dependencies) & _reachable(changed, dependents)
+    edges = {block: [each for each in dependencies.get(block, ()) if each in kept] for block in sorted(kept)}
+    return [_Node(block, edges[block]) for block in TopologicalSorter(edges).static_order()]
+
+
+def _reachable(starts: set[str], edges: Mapping[str, Iterable[str]]) -> set[str]:
+    seen, waiting = set(starts), list(starts)
+    while waiting:
+        fresh = set(edges.get(waiting.pop(), ())) - seen
+        seen |= fresh
+        waiting += fresh
+    return seen

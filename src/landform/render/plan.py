@@ -1,0 +1,159 @@
+"""A plan as text, in the order and the words of the peers, and then the recap of what it destroys."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from landform.plans.counts import tally
+from landform.plans.json.state import schema_of
+from landform.plans.model import Action, Changeset, OutputChange, ResourceChange
+from landform.render import wording
+from landform.render.difference import compare, compare_blocks, forcing_tree
+from landform.render.layout import SIGN_STYLES, Layout, counted
+from landform.render.paint import Painter, printable
+from landform.render.recap import losses
+from landform.render.state import block_header
+from landform.values.marks import strip_marks
+from landform.values.paths import step_key
+from landform.values.value import SENSITIVE, Value, flags_around
+
+RULE = "─" * 77
+
+
+class PlanText:
+    """The parts of a plan, which the page for reviewers and the Markdown also use."""
+
+    def __init__(self, changeset: Changeset, paint: Painter, *, reveal: bool = False) -> None:
+        self.changeset = changeset
+        self.paint = paint
+        self.reveal = reveal
+        self.layout = Layout(paint)
+        self.changes = [change for change in changeset.changes if wording.is_shown(change)]
+        self.outputs = [output for output in changeset.outputs if output.action is not Action.NO_OP]
+        self.drift = list(_drift_worth_showing(changeset))
+        self.symbols = {action: self._symbol(symbol) for action, symbol in wording.SYMBOLS.items()}
+
+    def _symbol(self, symbol: str) -> str:
+        painted = "/".join([self.paint(part, SIGN_STYLES[part]) for part in symbol.split("/") if part])
+        return " " * (3 - len(symbol)) + painted
+
+    @property
+    def summary(self) -> str:
+        if self.changes:
+            return wording.plan_summary(tally(self.changes))
+        if self.changeset.has_changes:
+            return "This plan changes no infrastructure, only what the state records."
+        return {
+            "normal": "No changes. Your infrastructure matches the configuration.",
+            "refresh-only": "No changes. Your infrastructure still matches the configuration.",
+            "destroy": "No changes. No objects need to be destroyed.",
+        }[self.changeset.options.mode]
+
+    def text(self) -> str:
+        parts = [*self._drift_parts(), *self._change_parts()]
+        if self.outputs:
+            parts.append(f"Changes to Outputs:\n{self.outputs_text()}")
+        if not self.changes:
+            parts.append(self.paint(self.summary, "bold", "green"))
+        if lost := losses(self.changeset):
+            lines = [
+                f"{self.symbols[change.action]} {self.paint(str(change.slot), 'bold')}: {why}" for change, why in lost
+            ]
+            parts.append(
+                "\n".join([self.paint(f"This plan destroys {counted(len(lost), 'object')}:", "bold", "red"), *lines])
+            )
+        return "\n" + "\n\n".join(parts)
+
+    def partial_text(self) -> str:
+        """For a plan that failed. Empty if it had not got as far as a change."""
+        parts = self._change_parts("landform planned the following actions, but then encountered a problem:")
+        return "".join(f"\n{part}\n" for part in parts)
+
+    def _drift_parts(self) -> list[str]:
+        if not self.drift:
+            return []
+        if self.changeset.options.mode == "refresh-only":
+            closing = "This is a refresh-only plan: applying it only records these values in the state."
+        else:
+            closing = f"Unless the configuration has changed to match, the plan may undo these changes.\n\n{RULE}"
+        title = self.paint("Note: Objects have changed outside of landform", "bold", "cyan")
+        return [title, *map(self.drift_text, self.drift), closing]
+
+    def _change_parts(self, title: str = "landform will perform the following actions:") -> list[str]:
+        if not self.changes:
+            return []
+        used = {change.action for change in self.changes}
+        legend = [f"{self.symbols[action]} {meaning}" for action, meaning in wording.MEANINGS.items() if action in used]
+        return [
+            *(["\n".join(["Resource actions are indicated with the following symbols:", *legend])] if legend else []),
+            title,
+            *map(self.change_text, self.changes),
+            self.summary.replace("Plan:", self.paint("Plan:", "bold")),
+        ]
+
+    def change_text(self, change: ResourceChange) -> str:
+        subject, fate = wording.heading(change)
+        fate = self.paint(fate, "bold", "red") if change.action.deletes else fate
+        lines = [f"  {self.paint(f'# {subject}', 'bold')} {fate}"]
+        lines += [f"  # ({printable(note)})" for note in wording.notes(change)]
+        if change.importing is not None and change.action.replaces:
+            lines.append(f"  # {self.paint('Warning: this will destroy the imported resource', 'yellow')}")
+        return "\n".join([*lines, self._body(change)])
+
+    def drift_text(self, change: ResourceChange) -> str:
+        subject, fate = drift_heading(change)
+        moved = (
+            f"\n  # (moved from {change.moved_from})" if change.moved_from and change.action is not Action.NO_OP else ""
+        )
+        return f"  {self.paint(f'# {subject}', 'bold')} {fate}{moved}\n{self._body(change)}"
+
+    def _body(self, change: ResourceChange) -> str:
+        before, after = change.before, change.before if change.action is Action.FORGET else change.after
+        if self.reveal:
+            before, after = strip_marks(before), strip_marks(after)
+        forcing = forcing_tree(change.replace_paths)
+        diff = compare_blocks(before, after, schema_of(self.changeset, change).block, forcing)
+        whole = change.importing is not None or change.action is Action.FORGET
+        layout = self.layout.unfolded if whole else self.layout
+        return f"{self.symbols[change.action]} {block_header(change.address.resource)} {layout.text(diff)}"
+
+    def outputs_text(self) -> str:
+        width = max(len(output.name) for output in self.outputs)
+        return "\n".join([self.output_text(output, width) for output in self.outputs])
+
+    def output_text(self, output: OutputChange, width: int = 1) -> str:
+        marks = 0 if self.reveal or not (output.before_sensitive or output.after_sensitive) else SENSITIVE
+        before = None if output.action is Action.CREATE else output.before.marked(marks)
+        after = (
+            None if output.action is Action.DELETE or (before and output.after.is_null) else output.after.marked(marks)
+        )
+        symbol = self.symbols[Action.DELETE if after is None else output.action]
+        return f"{symbol} {output.name:{width}} = {self.layout.text(compare(before, after))}"
+
+
+def drift_heading(change: ResourceChange) -> tuple[str, str]:
+    if change.action is Action.NO_OP:
+        return wording.heading(change)
+    return str(change.slot), "has been deleted" if change.action is Action.DELETE else "has changed"
+
+
+def _drift_worth_showing(changeset: Changeset) -> Iterator[ResourceChange]:
+    """Unless drift is the subject, only those attributes that feed a planned change."""
+    if changeset.options.mode == "refresh-only":
+        yield from changeset.drift
+        return
+    if not changeset.drift or not changeset.has_changes:
+        return
+    for change in changeset.drift:
+        paths = changeset.relevant.get(str(change.address.config), ())
+        if not paths or change.action is Action.NO_OP:
+            continue
+        if change.action is Action.DELETE or () in paths:
+            yield change
+            continue
+        names = {step_key(path[0]) for path in paths}
+        mixed = {name: change.after.raw[name] if name in names else old for name, old in change.before.raw.items()}
+        if mixed != change.before.raw:
+            yield replace(change, after=Value(change.after.type, mixed, flags_around(mixed.values())))
