@@ -1,4 +1,9 @@
-"""Takes secrets out of text that another program wrote, such as a provider's error or a script's output."""
+"""Takes secrets out of text that another program wrote, such as a provider's error or a script's output.
+
+Such text seldom holds a secret as it is. It has been escaped, and often twice, as when an exception shows the `repr` of
+a JSON request. So each secret, and each of its lines, is looked for under any two of the usual escapes. A secret that
+was cut short, hashed or written in base64 is not found.
+"""
 
 from __future__ import annotations
 
@@ -12,20 +17,49 @@ MASK: Final = "(sensitive value)"
 # Anything shorter would match ordinary words, and masking those would itself give the secret away.
 SHORTEST_SECRET: Final = 4
 
+_GO_JSON: Final = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u2028\u2029"}
+_XML: Final = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
 
 def mask(text: str, secrets: Iterable[str]) -> str:
-    """Replaces each secret with `MASK`, also where it is escaped as in Python, JSON or a URL, or split into lines."""
-    found = {form for secret in secrets for form in _forms(secret) if len(form) >= SHORTEST_SECRET and form in text}
-    if not found:
+    """Replaces each secret with `MASK`, also where it is escaped as in Python, JSON, XML, a URL or a shell."""
+    pieces = {piece for secret in secrets for piece in (secret, *map(str.strip, secret.splitlines()))}
+    forms = {form for piece in pieces if _may_be_in(text, piece) for form in _forms(piece)}
+    spans = sorted(span for form in forms for span in _spans(text, form))
+    if not spans:
         return text
-    # One pass, longest first, so that no secret is looked for inside the mask of another.
-    return re.sub("|".join(map(re.escape, sorted({*found, MASK}, key=len, reverse=True))), MASK, text)
+    # Text may be masked twice, and a secret such as "value" must not be found in the first mask.
+    spans = sorted([*spans, *_spans(text, MASK)])
+    parts, position = [], 0
+    for start, end in spans:
+        if start >= position:  # Secrets that overlap share one mask.
+            parts += [text[position:start], MASK]
+        position = max(position, end)
+    return "".join(parts) + text[position:]
 
 
-def _forms(secret: str) -> Iterator[str]:
-    if len(secret) < SHORTEST_SECRET:
-        return
-    data = secret.encode(errors="replace")
-    yield from (secret, repr(secret)[1:-1], repr(data)[2:-1], quote(data), quote(data, safe=""), quote_plus(data))
-    yield from (json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1])
-    yield from (line.strip() for line in secret.splitlines())
+def _may_be_in(text: str, secret: str) -> bool:
+    """No escape changes ASCII letters and digits, which rules out most secrets at little cost."""
+    return SHORTEST_SECRET <= len(secret) <= len(text) and all(
+        word in text for word in re.findall("[0-9A-Za-z]+", secret)
+    )
+
+
+def _forms(secret: str) -> set[str]:
+    return {twice for once in _escapes(secret) for twice in _escapes(once)}
+
+
+def _escapes(text: str) -> set[str]:
+    data, as_json = text.encode(errors="replace"), json.dumps(text, ensure_ascii=False)[1:-1]
+    # Python escapes a single quote only in a string that holds a double one too, as the text around a secret may.
+    python = [repr(text)[1:-1], repr(text + '"')[1:-2], repr(data)[2:-1], repr(data + b'"')[2:-2], ascii(text)[1:-1]]
+    in_json = [as_json, as_json.translate(_GO_JSON), text.replace("/", "\\/"), json.dumps(text)[1:-1]]
+    in_url = [quote(data), quote(data, safe=""), quote_plus(data)]
+    return {text, *python, *in_json, *in_url, text.translate(_XML), text.replace("'", "'\"'\"'")}
+
+
+def _spans(text: str, form: str) -> Iterator[tuple[int, int]]:
+    start = text.find(form)
+    while start >= 0:
+        yield start, start + len(form)
+        start = text.find(form, start + 1)
