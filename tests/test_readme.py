@@ -36,10 +36,11 @@ def test_the_script_runs(tmp_path, env):
     assert "{'home_page': 'public/index.html'}" in done.stdout
 
 
-def test_the_provider_works(tmp_path, env):
+def test_the_provider_writes_beside_the_configuration(tmp_path, tmp_path_factory, monkeypatch, env):
+    monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
     write_files(tmp_path, {"providers/notes.py": PROVIDER, "main.tf": NOTE})
     note = tmp_path / "note.txt"
-    with landform.Workspace(tmp_path, variables={"path": str(note)}, env=env) as workspace:
+    with landform.Workspace(tmp_path, variables={"path": note.name}, env=env) as workspace:
         workspace.apply()
         assert note.read_text() == "Hello"
         assert not workspace.plan().has_changes
