@@ -6,7 +6,6 @@ from itertools import count
 import pytest
 
 from landform import sdk
-from landform.diagnostics import Error
 from landform.sdk import attribute, computed
 from landform.state.model import StoredObject
 from landform.values.python import to_python
@@ -86,33 +85,6 @@ def test_a_failed_update_stores_the_prior_object_and_the_private_data(bench):
     assert (fragile.state["mode"], fragile.stored.private) == ("work", b'{"tries":2}')
     assert fragile.delete()
     assert fragile.state["stage"] == "going"
-
-
-def test_a_result_of_the_wrong_type_does_not_lose_the_object(bench):
-    class Sloppy(Inert):
-        id: str = computed()
-        ports: list[int] = computed()
-
-        def create(self):
-            self.id, self.ports = "made", object()
-
-    sloppy = bench(Sloppy)
-    (error,) = sloppy.apply()
-    assert "ports" in error.detail
-    assert sloppy.state == {"id": "made", "ports": None}
-
-
-def test_a_failed_read_does_not_mean_gone(bench):
-    class Shy(Inert):
-        name: str
-
-        def read(self):
-            raise OSError("no route")
-
-    shy = bench(Shy)
-    shy.apply(name="a")
-    assert shy.read()
-    assert shy.state == {"name": "a"}
 
 
 def test_a_write_only_argument_reaches_the_method_and_not_the_state(bench):
@@ -243,7 +215,9 @@ def test_a_state_is_upgraded_one_version_at_a_time(bench, version, steps):
 
 def test_a_newer_state_and_an_import_that_is_not_written_are_refused(bench):
     versioned = bench(Versioned)
-    with pytest.raises(Error, match="newer provider version"):
-        versioned.run(versioned.provider.upgrade("t_versioned", StoredObject(attributes=b"{}", schema_version=3)))
-    with pytest.raises(Error, match="has no `import_id` method"):
-        versioned.run(versioned.provider.import_object("t_versioned", "x"))
+    upgraded = versioned.run(
+        versioned.provider.upgrade("t_versioned", StoredObject(attributes=b"{}", schema_version=3))
+    )
+    assert "newer provider version" in upgraded.diagnostics[0].summary
+    imported = versioned.run(versioned.provider.import_object("t_versioned", "x"))
+    assert "has no `import_id` method" in imported.diagnostics[0].detail

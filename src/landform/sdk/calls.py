@@ -1,40 +1,85 @@
-"""One call of an author's method: the object that it gets, where it runs, and what becomes of its outcome."""
+"""One request from an engine, and the author's code that runs for it.
+
+That code is more than the method: validators, `normalize`, and even the `__str__` of an exception are the author's too.
+Any of it may fail after an object has been made, and any failure may quote a secret. So nothing that it raises leaves a
+`Call`. It is collected, and comes out as masked diagnostics beside the best value there is.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from functools import partial
 from typing import Any, Final
 
 import msgspec
+from msgspec.structs import replace
 
-from landform.diagnostics import Blame, Diagnostic, Severity
-from landform.sdk.context import Context
+from landform.diagnostics import Diagnostic
+from landform.limits import MAX_NESTING
+from landform.masking import mask
+from landform.provider import Reply
+from landform.sdk.context import Context, Surroundings
+from landform.sdk.errors import Failure
 from landform.sdk.objects import Object
-from landform.sdk.reports import diagnostics_of, without_secrets
-from landform.sdk.threads import Threads
+from landform.sdk.reports import describe, diagnostics_of
+from landform.sdk.secrets import masking_log, secrets_in
+from landform.sdk.timeouts import duration_for
 from landform.sdk.unknowns import tolerating_unknowns
+from landform.values.numbers import is_infinite
 from landform.values.paths import ConversionError
 from landform.values.python import Use
-from landform.values.value import Value, object_of
+from landform.values.types import NUMBER
+from landform.values.value import Value, children, object_of
 
 # Lets the author's own wait run out first, since it can say what it was waiting for.
 _GRACE_SECONDS: Final = 0.25
 
 
 class Call:
-    def __init__(self, task: str, cls: type[Object], context: Context, threads: Threads) -> None:
-        self.context = context
-        self.error: BaseException | None = None
-        self._task = task
+    """`inputs` are the values of `cls` in the request. Their secret fields are masked, as are the provider's."""
+
+    def __init__(
+        self,
+        operation: str,
+        subject: str,
+        cls: type[Object],
+        inputs: Sequence[Value],
+        surroundings: Surroundings,
+        provider: object,
+    ) -> None:
+        self.operation = operation
+        self.context = Context(surroundings, provider)
+        self.errors: list[BaseException] = []
+        self.found: list[Diagnostic] = []  # by checks that come before the method
+        self._task = f"{operation} {subject}"
         self._cls = cls
-        self._threads = threads
-        self._objects: list[object] = [context._provider]
+        self._inputs = inputs
+        self._surroundings = surroundings
+        self._objects: list[object] = [provider]
+        self._hidden: list[object] = []
         self._stored_private = b""
+
+    def begin(
+        self,
+        *,
+        timeouts_of: Value | None = None,
+        prior: Value | None = None,
+        config: Value | None = None,
+        private: bytes = b"",
+    ) -> None:
+        """Makes a new context for the next method, and starts its clock."""
+        timeouts = getattr(self._cls, "_timeouts", None)
+        timeout = duration_for(timeouts, self.operation, timeouts_of) if timeouts_of else None
+        self.context = Context(self._surroundings, self.context._provider, timeout)
+        self.context._prior = self.bind(prior) if prior else None
+        self.context._config = config
+        self.context.private = _decode_private(private)
+        self._stored_private = private
 
     def bind(self, value: Value) -> Any:
         """The value as an instance of the author's class, whose `context` is this call's."""
@@ -43,69 +88,96 @@ class Call:
         self._objects.append(instance)
         return instance
 
-    def load(self, *, prior: Value | None = None, config: Value | None = None, private: bytes = b"") -> None:
-        self.context._prior = self.bind(prior) if prior else None
-        self.context._config = config
-        self._stored_private = private
-        self.context.private = _decode_private(private)
+    def hide(self, data: object) -> None:
+        """Masks all of this data, whatever its fields say."""
+        self._hidden.append(data)
+
+    @contextmanager
+    def collecting_errors(self) -> Iterator[None]:
+        """Also those such as `sys.exit` and `pytest.fail`. A real Ctrl-C lands on another thread."""
+        try:
+            yield
+        except GeneratorExit:
+            raise
+        except BaseException as error:
+            # The author's code may cancel something of its own, and let that escape.
+            if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
+                raise
+            self.errors.append(error)
+
+    def complain(self, detail: str) -> None:
+        self.errors.append(Failure(f"Failed to {self._task}", detail))
+
+    async def answer(self, work: Awaitable[Reply], on_failure: Reply) -> Reply:
+        """The reply that `work` gives, or `on_failure` if it raises, with this call's diagnostics."""
+        reply = on_failure
+        with self.collecting_errors():
+            reply = await work
+        return replace(reply, diagnostics=self.diagnostics())
 
     async def run(self, method: Callable[..., Any], *arguments: object) -> Any:
-        """The method's result or, if it fails, None with `error` set."""
-        try:
-            with tolerating_unknowns(self._cls, self._warn_of_unknown):
-                if inspect.iscoroutinefunction(method):
-                    outcome = method(*arguments)
-                else:
-                    call = partial(copy_context().run, _contained, method, arguments)
-                    outcome = await asyncio.wrap_future(self._threads.submit(call))
-                return await self._in_time(outcome) if inspect.isawaitable(outcome) else outcome
-        except asyncio.CancelledError as error:
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise
-            self.fail(error)  # The author's code cancelled something of its own, and let that escape.
-        except BaseException as error:  # Such as `sys.exit` and `pytest.fail`. A real Ctrl-C lands on another thread.
-            self.fail(error)
+        """The method's result or, if it fails, None with the reason in `errors`."""
+        with (
+            self.collecting_errors(),
+            masking_log(self.context.log, self._secrets),
+            tolerating_unknowns(self._cls, self._warn_of_unknown),
+        ):
+            if inspect.iscoroutinefunction(method):
+                outcome = method(*arguments)
+            else:
+                call = partial(copy_context().run, _contained, method, arguments)
+                outcome = await asyncio.wrap_future(self._surroundings.threads.submit(call))
+            return await self._in_time(outcome) if inspect.isawaitable(outcome) else outcome
         return None
 
-    def fail(self, error: BaseException) -> None:
-        self.error = error
+    def outcome(self, returned: object, instance: object) -> object:
+        """The object that a method means: the one that it returned, or else its `self`."""
+        if isinstance(returned, self._cls):
+            self._objects.append(returned)
+            return returned
+        if returned is not None:
+            self.complain(f"The method returned {type(returned).__name__} instead of {self._cls.__name__}.")
+        return instance
 
     def encode(self, instance: object, fallback: Value) -> Value:
         """Field by field, so that one wrong result does not lose an object that now exists."""
-        if not isinstance(instance, self._cls):
-            self._complain(f"The method returned {type(instance).__name__} instead of {self._cls.__name__}.")
-            return fallback
         attributes = dict(fallback.raw)
         for name, field in self._cls._record.fields.items():
             try:
-                attributes[name] = field.encode(getattr(instance, field.python_name))
+                attributes[name] = storable(field.encode(getattr(instance, field.python_name)), name)
             except ConversionError as error:
-                self._complain(f"A field of {self._cls.__name__} does not fit its annotation: {error}.")
+                self.complain(f"A field of {self._cls.__name__} does not fit its annotation: {error}.")
+            except BaseException as error:
+                self.complain(f"{self._cls.__name__}.{field.python_name} cannot be stored: {describe(error)}")
         return object_of(attributes)
 
     def private(self) -> bytes:
-        if self.context.private == _decode_private(self._stored_private):
-            return self._stored_private
+        """The private data to store. If the method left any that cannot be, it stays as it was."""
         try:
-            return msgspec.json.encode(self.context.private, order="sorted")
-        except TypeError as error:
-            self._complain(f"Private data must be JSON: {error}.")
-            return self._stored_private
+            if self.context.private != _decode_private(self._stored_private):
+                return msgspec.json.encode(self.context.private, order="sorted")
+        except Exception as error:
+            self.complain(f"Private data must be JSON: {describe(error)}")
+        return self._stored_private
 
     def diagnostics(self) -> list[Diagnostic]:
-        failures = diagnostics_of(self.error, self._task) if self.error else []
-        return without_secrets([*dict.fromkeys(self.context._diagnostics), *failures], *self._objects)
+        failures = [each for error in self.errors for each in diagnostics_of(error, self._task)]
+        found = [*self.found, *dict.fromkeys(self.context._diagnostics), *failures]
+        secrets = self._secrets() if found else []
+        return [replace(each, summary=mask(each.summary, secrets), detail=mask(each.detail, secrets)) for each in found]
+
+    def _secrets(self) -> list[str]:
+        objects = [*self._objects, self.context._kept]
+        for value in self._inputs:  # as they came, for a method may have changed its own copy
+            with suppress(OverflowError):  # a number beyond a float, which is then the failure that is reported
+                objects.append(self._cls._record.decode(value))
+        return [*secrets_in(objects), *secrets_in(self._hidden, is_secret=True)]
 
     def _warn_of_unknown(self, use: Use, place: str) -> None:
-        if use == "ordered" and self._task.startswith("validate "):
+        if use == "ordered" and self.operation == "validate":
             return  # That raises `TypeError`, which only puts the validation off until the value is known.
         detail = f"A value that is not known until apply was {use} at {place}. Check `is_known(value)` first."
         self.context.warn("Provider used an unknown value", detail)
-
-    def _complain(self, detail: str) -> None:
-        self.context._diagnostics.append(
-            Diagnostic(Severity.ERROR, f"Failed to {self._task}", detail, blame=Blame.PROVIDER)
-        )
 
     async def _in_time(self, outcome: Any) -> Any:
         left = self.context.seconds_left
@@ -117,6 +189,17 @@ class Call:
             if scope.expired():
                 raise self.context._timed_out() from None
             raise
+
+
+def storable(value: Value, name: str) -> Value:
+    """The value of the field `name`. Raises `ConversionError` if a state could not hold it."""
+    level = [value]
+    for _ in range(MAX_NESTING):
+        if any(each.type is NUMBER and each.is_known and not each.is_null and is_infinite(each) for each in level):
+            raise ConversionError("a state cannot hold infinity").within(name)
+        if not (level := [child for each in level for child in children(each)]):
+            return value
+    raise ConversionError(f"a state cannot hold more than {MAX_NESTING} levels of nesting").within(name)
 
 
 def _contained(method: Callable[..., Any], arguments: tuple[object, ...]) -> Any:

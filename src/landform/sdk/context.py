@@ -13,10 +13,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
-from landform.diagnostics import Blame, Diagnostic, Severity
+from landform.diagnostics import Diagnostic, Severity
 from landform.durations import parse_duration
 from landform.sdk.errors import AttributePath, Stopped, TimedOut
 from landform.sdk.objects import Object
+from landform.sdk.reports import provider_diagnostic
+from landform.sdk.threads import Threads
 from landform.values.value import Value
 
 T = TypeVar("T")
@@ -31,6 +33,7 @@ class Surroundings:
         self.log = logging.getLogger(f"landform.provider.{name}")
         if not self.log.handlers:
             self.log.addHandler(logging.NullHandler())  # Else `logging` prints warnings that nobody asked for.
+        self.threads = Threads(f"landform provider {name}")
         self.stop_for_threads = threading.Event()
         self.stop_for_tasks = asyncio.Event()
 
@@ -86,8 +89,7 @@ class Context:
         return self._config is not None and not self._config.raw[name].is_null
 
     def warn(self, summary: str, detail: str = "", *, attribute: AttributePath = ()) -> None:
-        place = (attribute,) if isinstance(attribute, str) else attribute
-        self._diagnostics.append(Diagnostic(Severity.WARNING, summary, detail, blame=Blame.PROVIDER, attribute=place))
+        self._diagnostics.append(provider_diagnostic(Severity.WARNING, summary, detail, attribute))
 
     def keep(self, resource: Object) -> None:
         """Says that this exists. If the method then fails, it is stored as it stands at the failure.

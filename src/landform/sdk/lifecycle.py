@@ -1,8 +1,14 @@
-"""A resource class, taken through the steps that an engine asks for."""
+"""Answers an engine's requests about one resource class, by calling its methods.
+
+Two mistakes here would cost the user an object. Once `create` or `update` has returned, the reply must hold the object,
+whatever fails afterwards: so no step after the method raises, and each falls back on the value before it. And a null
+reply from `read` has the object created again, so it is given only when the method plainly meant that.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from typing import Any, Final
 
 import msgspec
@@ -10,7 +16,8 @@ import msgspec
 from landform.diagnostics import ProviderError
 from landform.provider import ChangeRequest, Reply
 from landform.sdk import timeouts
-from landform.sdk.calls import Call
+from landform.sdk.calls import Call, storable
+from landform.sdk.objects import noting_assignments, walk
 from landform.sdk.pairing import keep_spelling
 from landform.sdk.planning import propose, replacing_paths, with_write_only, without_unknowns
 from landform.sdk.resources import Resource, overrides
@@ -20,122 +27,130 @@ from landform.values.marks import unknown_as_null
 from landform.values.paths import Path
 from landform.values.value import Value, null, object_of
 
-# Starts a call for an operation, whose timeout the value may set.
-CallMaker = Callable[[str, Value | None], Call]
 
+def _exact(digits: str) -> float | Decimal:
+    """A float, unless that would lose digits of a stored number."""
+    return float(digits) if Decimal(repr(float(digits))) == Decimal(digits) else Decimal(digits)
+
+
+_STORED: Final = msgspec.json.Decoder(dict[str, Any], float_hook=_exact)
 _JSON: Final = msgspec.json.Encoder(decimal_format="number")
 
 
 class Lifecycle:
-    def __init__(self, cls: type[Resource], type_name: str, start: CallMaker) -> None:
+    def __init__(self, cls: type[Resource], type_name: str) -> None:
         self.cls = cls
+        self.nothing = null(cls._record.type)
         self._type_name = type_name
-        self._start = start
         self._record = cls._record
-        self._nothing = null(self._record.type)
 
-    async def upgrade(self, version: int, attributes: dict[str, Any], private: bytes) -> Reply:
+    async def upgrade(self, call: Call, version: int, data: bytes, private: bytes) -> Reply:
         if version > self.cls._version:
             detail = f"This {self._type_name} was stored at version {version}; the provider has {self.cls._version}."
             raise ProviderError("Resource instance managed by newer provider version", detail)
-        call = self._start("upgrade", None)
+        attributes = _STORED.decode(data)
+        # An older object may not fit the class, so all that is stored under a field with any secret in it is masked.
+        for name, field in self._record.fields.items():
+            if any(each.is_secret for each in field.walk()):
+                call.hide(attributes.get(name))
         for step in range(version, self.cls._version):
             attributes = await call.run(self.cls.upgrade, step, attributes)
-            if call.error is None and not isinstance(attributes, dict):
-                call.fail(TypeError("`upgrade` must return the attributes, as a dict"))
-            if call.error:
-                return Reply(self._nothing, private, diagnostics=call.diagnostics())
+            if not call.errors and not isinstance(attributes, dict):
+                raise TypeError("`upgrade` must return the attributes, as a dict")
+            if call.errors:
+                return Reply(self.nothing, private)
         value = decode_json(_JSON.encode(_declared(self._record, attributes)), self._record.type)
         # A field that was added since gets its default, lest the next plan take that for a change.
         added = {name: each for name, each in self._blank().raw.items() if name not in attributes}
-        return Reply(object_of(value.raw | added), private, diagnostics=call.diagnostics())
+        return Reply(object_of(value.raw | added), private)
 
-    async def read(self, prior: Reply) -> Reply:
-        call = self._start("read", prior.value)
-        call.load(prior=prior.value, private=prior.private)
-        found = await call.run(call.bind(prior.value).read)
-        value = (
-            prior.value if call.error else self._nothing if found is None else self._settle(call, found, prior.value)
-        )
-        return Reply(value, call.private(), diagnostics=call.diagnostics())
+    async def read(self, call: Call, prior: Reply) -> Reply:
+        call.begin(timeouts_of=prior.value, prior=prior.value, private=prior.private)
+        instance = call.bind(prior.value)
+        parts = [part for part, _ in walk(instance)]
+        with noting_assignments() as assigned:
+            found = await call.run(instance.read)
+        if call.errors:
+            return Reply(prior.value, call.private())
+        if found is not None:
+            return Reply(self._settle(call, call.outcome(found, instance), prior.value), call.private())
+        # Comparing is not enough: where nothing has drifted, a method assigns the values that were there.
+        if any(id(part) in assigned for part in parts) or instance != self._record.decode(prior.value):
+            call.complain(
+                f"{self.cls.__name__}.read changed `self` and returned nothing. It must end with `return self`. "
+                "To say that the object is gone, it must return None before it sets any field."
+            )
+            return Reply(prior.value, prior.private)
+        return Reply(self.nothing, call.private())
 
-    async def import_id(self, id: str) -> Reply:
+    async def import_id(self, call: Call, id: str) -> Reply:
         if not overrides(self.cls, "import_id"):
             raise ProviderError("Resource import is not supported", f"{self._type_name} has no `import_id` method.")
-        call, blank = self._start("import", None), self._blank()
+        blank = self._blank()
         instance = call.bind(blank)
         found = await call.run(instance.import_id, id)
-        value = self._nothing if call.error else self._settle(call, instance if found is None else found, blank)
-        return Reply(value, call.private(), diagnostics=call.diagnostics())
+        value = self.nothing if call.errors else self._settle(call, call.outcome(found, instance), blank)
+        return Reply(value, call.private())
 
-    async def plan(self, request: ChangeRequest) -> Reply:
+    async def plan(self, call: Call, request: ChangeRequest) -> Reply:
         if request.new.is_null:
             return Reply(request.new, request.private)
         prior = None if request.prior.is_null else request.prior
-        quiet = propose(self._record, request.config, prior)
-        call = None
-        edits: dict[str, Value] = {}
-        if not self._differs(quiet, prior):
-            call, edits = await self._run_plan_hook(request, prior, quiet)
-        base = quiet
+        base = quiet = propose(self._record, request.config, prior)
+        is_changing = self._differs(quiet, prior)
+        edits = {} if is_changing else await self._run_plan_hook(call, request, prior, quiet)
         # The hook may be what makes this an update, and must then see the results that an update leaves unknown.
-        if call is None or (call.error is None and self._differs(_edited(quiet, edits), prior)):
+        if is_changing or (not call.errors and self._differs(_edited(quiet, edits), prior)):
             base = propose(self._record, request.config, prior, updating=overrides(self.cls, "update"))
-            call, edits = await self._run_plan_hook(request, prior, base)
-        paths = list(self._replacing(_edited(quiet, edits), prior, call)) if prior else []
+            edits = await self._run_plan_hook(call, request, prior, base)
         return Reply(
             _edited(base, edits),
             call.private(),
-            diagnostics=call.diagnostics(),
-            requires_replace=paths,
+            requires_replace=list(self._replacing(_edited(quiet, edits), prior, call)) if prior else [],
             legacy_types=self._swaps_null(request.config, quiet, prior),
         )
 
-    async def apply(self, request: ChangeRequest) -> Reply:
+    async def write(self, call: Call, request: ChangeRequest) -> Reply:
+        """Creates or updates."""
         prior = None if request.prior.is_null else request.prior
-        if request.new.is_null:
-            return await self._delete(request)
         if prior and not self._differs(request.new, prior):
             return Reply(request.new, request.private)
-        operation = "update" if prior else "create"
-        call = self._start(operation, request.new)
-        call.load(prior=prior, config=request.config, private=request.private)
         start = without_unknowns(self._record, request.new, prior)
+        for name, value in start.raw.items():
+            storable(value, name)  # Found out later, it would leave an object that nothing can record.
+        call.begin(timeouts_of=request.new, prior=prior, config=request.config, private=request.private)
         instance = call.bind(with_write_only(self._record, start, request.config))
-        result = await call.run(getattr(instance, operation))
-        if call.error:
-            result = call.context._kept
-        elif result is None:
-            result = instance
-        value = request.prior if result is None else self._settle(call, result, request.new, start)
-        return Reply(value, call.private(), diagnostics=call.diagnostics())
+        returned = await call.run(getattr(instance, call.operation))
+        if call.errors and call.context._kept is None:
+            return Reply(request.prior, call.private())
+        result = call.outcome(call.context._kept if call.errors else returned, instance)
+        return Reply(self._settle(call, result, request.new, start), call.private())
 
-    async def _delete(self, request: ChangeRequest) -> Reply:
-        call = self._start("delete", request.prior)
-        call.load(prior=request.prior, private=request.private)
-        await call.run(call.bind(request.prior).delete)
-        if call.error is None:
-            return Reply(self._nothing, diagnostics=call.diagnostics())
+    async def delete(self, call: Call, request: ChangeRequest) -> Reply:
+        call.begin(timeouts_of=request.prior, prior=request.prior, private=request.private)
+        instance = call.bind(request.prior)
+        await call.run(instance.delete)
+        if not call.errors:
+            return Reply(self.nothing)
         kept = call.context._kept
-        value = request.prior if kept is None else self._settle(call, kept, request.prior)
-        return Reply(value, call.private(), diagnostics=call.diagnostics())
+        value = request.prior if kept is None else self._settle(call, call.outcome(kept, instance), request.prior)
+        return Reply(value, call.private())
 
     async def _run_plan_hook(
-        self, request: ChangeRequest, prior: Value | None, planned: Value
-    ) -> tuple[Call, dict[str, Value]]:
+        self, call: Call, request: ChangeRequest, prior: Value | None, planned: Value
+    ) -> dict[str, Value]:
         """Returns only the fields that the hook changed, since a Python object holds less than a value does."""
-        call = self._start("plan", None)
         # A replacement is planned with the private data of the object that it replaces.
         private = request.private if prior else b""
         if not overrides(self.cls, "plan"):
-            call.load(private=private)
-            return call, {}
-        call.load(prior=prior, config=request.config, private=private)
+            call.begin(private=private)
+            return {}
+        call.begin(prior=prior, config=request.config, private=private)
         shown = with_write_only(self._record, planned, request.config)
         instance, before = call.bind(shown), self._record.decode(shown)
         await call.run(instance.plan)
         after = keep_spelling(self._record, call.encode(instance, planned), prior)
-        return call, {
+        return {
             name: after.raw[name]
             for name, field in self._record.fields.items()
             if getattr(instance, field.python_name) != getattr(before, field.python_name)
@@ -161,14 +176,17 @@ class Lifecycle:
         return prior is not None and any(
             config.raw[name] != planned.raw[name]
             for name, field in self._record.fields.items()
-            if any(each.options.same_as_unset for each in (field, *(field.record.walk() if field.record else ())))
+            if any(each.options.same_as_unset for each in field.walk())
         )
 
     def _settle(self, call: Call, instance: object, expected: Value, fallback: Value | None = None) -> Value:
+        """The value to store for the object that a method left. It never raises."""
         value = unknown_as_null(call.encode(instance, fallback or expected))
         if self.cls._timeouts:
             value = _edited(value, {timeouts.NAME: expected.raw[timeouts.NAME]})
-        return keep_spelling(self._record, value, expected)
+        with call.collecting_errors():  # from `normalize`
+            return keep_spelling(self._record, value, expected)
+        return value
 
     def _blank(self) -> Value:
         return object_of({name: field.default or field.encode(None) for name, field in self._record.fields.items()})

@@ -5,13 +5,18 @@ from __future__ import annotations
 import dataclasses
 import inspect
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from copy import deepcopy
-from typing import Any, ClassVar, dataclass_transform, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, Final, dataclass_transform, get_origin, get_type_hints
 
 from landform.sdk.annotations import field_of
 from landform.sdk.errors import DefinitionError
 from landform.sdk.options import NO_DEFAULT, Options, attribute
 from landform.sdk.shapes import Collection, Field, Record, frozen
+
+_assigned: Final[ContextVar[set[int] | None]] = ContextVar("assigned", default=None)
 
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(attribute,))
@@ -36,6 +41,13 @@ class Object:
                 raise DefinitionError(f"{cls.__name__}.{name}: a field needs an annotation")
         dataclasses.dataclass(cls, kw_only=True, repr=False, eq=False)
 
+    if not TYPE_CHECKING:  # A type checker would take it as leave to set any name.
+
+        def __setattr__(self, name, value):
+            if (assigned := _assigned.get()) is not None and name.removesuffix("_") in self._record.fields:
+                assigned.add(id(self))
+            super().__setattr__(name, value)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Object) and type(other) is type(self) and self._values() == other._values()
 
@@ -45,13 +57,40 @@ class Object:
 
     def __repr__(self) -> str:
         shown = [
-            f"{field.python_name}={'<hidden>' if field.options.sensitive or field.options.write_only else repr(value)}"
+            f"{field.python_name}={'<hidden>' if field.is_secret else repr(value)}"
             for field, value in zip(self._record.fields.values(), self._values(), strict=True)
         ]
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def _values(self) -> list[Any]:
         return [getattr(self, field.python_name) for field in self._record.fields.values()]
+
+
+@contextmanager
+def noting_assignments() -> Iterator[set[int]]:
+    """Gathers the `id` of each object in which the enclosed code assigns to a field."""
+    assigned: set[int] = set()
+    token = _assigned.set(assigned)
+    try:
+        yield assigned
+    finally:
+        _assigned.reset(token)
+
+
+def walk(data: object, *, is_secret: bool = False) -> Iterator[tuple[object, bool]]:
+    """The data and all within it, each with whether it is in a secret field. Cycles and unset fields do no harm."""
+    pending, seen = [(data, is_secret)], set()
+    while pending:
+        part, is_secret = pending.pop()
+        if (id(part), is_secret) in seen:
+            continue
+        seen.add((id(part), is_secret))
+        yield part, is_secret
+        if isinstance(part, Object):
+            fields = part._record.fields.values()
+            pending += [(vars(part).get(field.python_name), is_secret or field.is_secret) for field in fields]
+        elif isinstance(part, dict | list | tuple | set | frozenset):
+            pending += [(item, is_secret) for item in list(part.values() if isinstance(part, dict) else part)]
 
 
 def _own_annotations(cls: type) -> dict[str, Any]:

@@ -96,7 +96,7 @@ class _Member(_Subject, Generic[P]):
 
 
 class Resource(_Member[P]):
-    """An object with a life: write `create` and `delete`, and usually `read` and `update`."""
+    """An object that the provider manages: write `create` and `delete`, and usually `read` and `update`."""
 
     _version: ClassVar[int] = 0
 
@@ -122,7 +122,7 @@ class Resource(_Member[P]):
         raise NotImplementedError
 
     def read(self) -> Self | Awaitable[Self | None] | None:
-        """Returns the object as it now is, or None if it is gone."""
+        """Returns the object as it now is, or None if it is gone. Setting a field and returning None is an error."""
         return self
 
     def update(self) -> Self | Awaitable[Self | None] | None:

@@ -102,9 +102,19 @@ class Field:
         return not (self.shape.nullable or self.options.computed or self.options.default is not NO_DEFAULT)
 
     @property
+    def is_secret(self) -> bool:
+        return self.options.sensitive or self.options.write_only
+
+    @property
     def is_stable(self) -> bool:
         stable = self.options.stable
         return self.name == "id" or self.options.configurable if stable is None else stable
+
+    def walk(self) -> Iterator[Field]:
+        """This field, and those within it at every depth."""
+        yield self
+        if self.record:
+            yield from self.record.walk()
 
     def encode(self, source: object) -> Value:
         """What is to be stored: absent blocks are empty, and what is write-only is null."""
@@ -127,9 +137,7 @@ class Record(Shape):
     def walk(self) -> Iterator[Field]:
         """The fields at every depth."""
         for field in self.fields.values():
-            yield field
-            if field.record:
-                yield from field.record.walk()
+            yield from field.walk()
 
     def _decode(self, value: Value) -> Any:
         made: object = object.__new__(self.python)
