@@ -1,4 +1,15 @@
-"""Addresses of modules, resources and their instances."""
+"""Addresses of modules, resources and their instances.
+
+`count` and `for_each` give one block many instances, and can do so for a module as well as for a resource. Each type
+says how much of that expansion it has:
+
+    Resource          aws_vpc.main                        none, and no module
+    ConfigResource    module.net.aws_vpc.main             none: a block of the configuration
+    ResourceAddress   module.net["eu"].aws_vpc.main       the module's
+    InstanceAddress   module.net["eu"].aws_vpc.main[0]    the module's and the resource's
+
+`ModulePath` and `ModuleInstance` differ in the same way.
+"""
 
 from __future__ import annotations
 
@@ -36,7 +47,7 @@ def key_text(key: InstanceKey) -> str:
 
 
 def key_order(key: InstanceKey) -> tuple[int, Any]:
-    """Sorts no key first, then numbers by value, then strings."""
+    """A sort key that puts no key first, then numbers by value, then strings."""
     if key is None:
         return (0, 0)
     return (2, key) if isinstance(key, str) else (1, key)

@@ -1,4 +1,8 @@
-"""Addresses from text, as flags and states spell them."""
+"""Parses addresses as they are written in flags and states.
+
+Text is first split into segments, each a name with an optional key. The leading pairs of `module` and a name are the
+module instance, and the rest is a resource or a provider configuration. config/ makes the same segments from syntax.
+"""
 
 from __future__ import annotations
 
@@ -35,7 +39,7 @@ _MODES: Final[dict[str, Mode]] = {"data": "data", "ephemeral": "ephemeral", "res
 
 
 class Target(Struct, frozen=True, gc=False):
-    """A module or a resource. Without a last key it stands for every instance."""
+    """The address of a module or a resource, as in `-target`. Without a key at its end, it covers every instance."""
 
     module: ModuleInstance
     resource: Resource | None = None
@@ -74,7 +78,7 @@ def parse_instance(text: str) -> InstanceAddress:
 
 
 def parse_module_instance(text: str) -> ModuleInstance:
-    """The empty text is the root module."""
+    """Parses `module.a[0].module.b`. Empty text gives the root module."""
     if not text:
         return ROOT
     module, rest = _split_module(_segments(text))
@@ -99,7 +103,7 @@ def target_of(segments: Sequence[Segment], text: str, at: Range | None = None) -
 
 
 def parse_provider_source(text: str, at: Range | None = None) -> ProviderSource:
-    """`[[host/]namespace/]type`, in any case. The namespace "-" marks a provider from before namespaces."""
+    """Parses `[[host/]namespace/]type`, ignoring case. The namespace "-" marks a provider from before namespaces."""
     *prefix, type_name = text.lower().split("/")
     namespace = prefix.pop() if prefix else "hashicorp"
     host = prefix.pop() if prefix else None
@@ -121,7 +125,7 @@ def is_provider_name(text: str) -> bool:
 
 
 def parse_provider_config(text: str) -> tuple[ProviderConfigAddress, InstanceKey]:
-    """`module.m.provider["source"].alias[key]`, or the older `provider.name.alias`."""
+    """Parses `module.m.provider["source"].alias[key]`, or the older `provider.name.alias`."""
     module, rest = _split_module(_segments(text))
     source = None
     if rest and rest[0][0] == "provider" and all(key is None for _, key in module.steps):
@@ -139,7 +143,7 @@ def parse_provider_config(text: str) -> tuple[ProviderConfigAddress, InstanceKey
 
 
 def implied_provider(name: str) -> ProviderSource:
-    """The provider that a local name means when nothing says otherwise."""
+    """The provider that a local name stands for when `required_providers` does not list it."""
     if name == "terraform":
         return ProviderSource("terraform.io", "builtin", name)
     return ProviderSource("", "hashicorp", name)

@@ -21,7 +21,7 @@ class ProviderSource(Struct, frozen=True, cache_hash=True, gc=False):
 
     @property
     def identity(self) -> ProviderSource:
-        """What to match on: the two public registries count as one."""
+        """The form in which sources are compared. It has no host for the two public registries, which count as one."""
         if self.host in (TERRAFORM_REGISTRY, OPENTOFU_REGISTRY):
             return ProviderSource("", self.namespace, self.type)
         return self

@@ -1,4 +1,4 @@
-"""Reading the arguments that must be known before anything is evaluated."""
+"""Helpers for the block readers: constant arguments, names, and checks on nested blocks."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ def check_name(name: str, summary: str, at: Range) -> str:
 
 
 def unquoted(expr: Expr, problems: Problems) -> Expr:
-    """A reference or a keyword. Before Terraform 0.12 these were quoted, which still works."""
+    """Parses a reference or keyword that is written in quotes, as it was before Terraform 0.12, and warns about it."""
     if isinstance(expr, Literal) and expr.value.type is STRING:
         problems.warn("Quoted references are deprecated", "Remove the quotes around this.", expr.range)
         return embedded_expression(expr.value.raw, Range(expr.range.file, expr.range.start + 1, expr.range.end - 1))
@@ -83,7 +83,7 @@ def at_most_one(blocks: Sequence[Block]) -> Block | None:
 
 
 def own_body(content: Content) -> Body:
-    """What is left for the provider or module, with the `_` block, in which no name is a meta-argument."""
+    """The body without its meta-arguments, merged with the `_` block, where a name such as `count` is ordinary."""
     escaping = at_most_one(blocks_of(content, "_"))
     return content.rest if escaping is None else OverriddenBody(content.rest, escaping.body)
 

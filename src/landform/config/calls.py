@@ -1,4 +1,4 @@
-"""`module` blocks."""
+"""Reads `module` blocks."""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""The top-level blocks of a module's files: duplicates found, and override files merged in."""
+"""Collects the top-level blocks of a module's files, reports duplicates and merges in override files.
+
+A block is identified by its type, its labels and, for a provider, its alias. Two ordinary blocks with one identity
+are an error. A block in an override file is laid over the ordinary block with its identity (overrides.py), so the
+readers see one block and need not know that it came from several files.
+"""
 
 from __future__ import annotations
 
@@ -40,7 +45,7 @@ _CONDITIONS: Final = {"validation": (), "precondition": (), "postcondition": ()}
 
 
 class Declarations:
-    """Add every ordinary file, and then every override file."""
+    """The blocks of one module. Call `add` for every ordinary file first, and then for every override file."""
 
     def __init__(self, problems: Problems) -> None:
         self._problems = problems
@@ -110,7 +115,7 @@ def _title(block: Block) -> str:
 
 
 def _overriding_body(block: Block) -> Body:
-    """Refuses what cannot be overridden."""
+    """The body to lay over the base block. Raises `ConfigError` for the parts that an override file may not change."""
     fixed = [block] if block.type in ("moved", "removed", "import", "check") else []
     if block.type in ("variable", "output"):
         fixed = block.body.partial((), _CONDITIONS).blocks

@@ -1,4 +1,4 @@
-"""Finding and reading the files of a module."""
+"""Finds and reads the files of a module."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _EXTENSIONS: Final = (".tf", ".tf.json", ".tofu", ".tofu.json")
 
 
 class Files:
-    """Files by their path from the root module: those on disk, or else only those `saved` with a plan."""
+    """Reads files by their path from the root module. Given the files `saved` in a plan, it never reads the disk."""
 
     def __init__(self, root: Path, saved: dict[str, bytes] | None) -> None:
         self._root = root

@@ -1,4 +1,9 @@
-"""Values for the root module's variables, from the environment, files, flags and Python."""
+"""Collects values for the root module's variables.
+
+A later source replaces an earlier one: `TF_VAR_` variables, `terraform.tfvars`, `*.auto.tfvars` by name, and then
+the flags and Python values in the order given. Text from a flag or the environment is parsed only once the variable
+is known, since its type decides whether the text is a string or an expression.
+"""
 
 from __future__ import annotations
 
@@ -37,7 +42,7 @@ Assignment = VarFlag | VarFile | VarValue
 
 
 class _Text(Struct, frozen=True):
-    """Whether it is a string or an expression depends on the variable's type."""
+    """Unparsed text from a flag, a prompt or the environment."""
 
     text: str
     from_environment: bool = False
@@ -55,14 +60,14 @@ class Inputs:
         self.launch_directory = launch_directory
 
     def value_of(self, variable: Variable) -> tuple[Value, Range | None] | None:
-        """Parsed, but not converted. The range is left out for a secret, whose line must not be shown."""
+        """The variable's unconverted value, and its range. A secret has no range, so that its line is not shown."""
         given = self._given.get(variable.name)
         return None if given is None else _parse(variable, given)
 
     def resolve(
         self, module: Module, ask: Callable[[Variable], str] | None, warn: Callable[[Diagnostic], object]
     ) -> dict[str, tuple[Value, Range | None]]:
-        """The values of the variables that are set. `ask` is called for each required one that is not."""
+        """Parses the values of the variables that are set. Calls `ask` for each required variable that is not."""
         problems = Problems()
         values = {}
         for name, given in self._given.items():
@@ -93,7 +98,7 @@ def collect_inputs(context: Context, assignments: Sequence[Assignment]) -> Input
 
 
 def explicit_names(context: Context, assignments: Sequence[Assignment]) -> set[str]:
-    """The variables that these set, as opposed to the environment and the files that load by themselves."""
+    """The names of the variables that `assignments` set, without those from the environment and automatic files."""
     return {name for assignment in assignments for name in _read(assignment, context.directory)}
 
 
@@ -141,7 +146,10 @@ def _parse(variable: Variable, given: Value | Attribute | _Text) -> tuple[Value,
 def _report_undeclared(
     name: str, given: Value | Attribute | _Text, module: Module, warn: Callable[[Diagnostic], object]
 ) -> None:
-    """Files and the environment are often shared between configurations, so they get more leeway than a flag."""
+    """An undeclared variable is an error in a flag, a warning in a file, and ignored in the environment.
+
+    Files and the environment are often shared between configurations.
+    """
     summary = "Value for undeclared variable"
     detail = f'The root module declares no variable named "{name}"'
     advice = did_you_mean(name, module.variables)

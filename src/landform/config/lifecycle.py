@@ -1,4 +1,4 @@
-"""The `lifecycle` block of a resource."""
+"""Reads the `lifecycle` block of a resource."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _BAD_TRIGGER: Final = "Invalid replace_triggered_by expression"
 
 
 def read_lifecycle(blocks: Sequence[Block], mode: Mode, problems: Problems) -> tuple[Attributes, list[Block]]:
-    """The arguments and the conditions. A block in another file than the first is an override."""
+    """Returns the merged arguments and the condition blocks. Each block after the first is from an override file."""
     attributes: dict[str, Attribute] = {}
     conditions: list[Block] = []
     for block in blocks:
@@ -56,7 +56,7 @@ def read_lifecycle(blocks: Sequence[Block], mode: Mode, problems: Problems) -> t
 
 
 def _replaces(base: Attribute, override: Attribute) -> bool:
-    """In the peers an override can neither empty `ignore_changes` nor take back `all`."""
+    """Whether the override's `ignore_changes` wins. As in the peers, not if it is empty or the base is `all`."""
     return keyword(base.expr) != "all" and not (isinstance(override.expr, TupleExpr) and not override.expr.items)
 
 

@@ -1,4 +1,9 @@
-"""A root module and all that it calls, to a `Config`."""
+"""Loads a root module and every module that it calls into a `Config`.
+
+The tree is built from the top down, because a call's source may use the caller's variables and locals (static.py).
+The loader installs nothing: it asks a `Locator` for each source's directory. A `Module` is the content of one
+directory and is read once; a `Config` is one place in the tree, so many may share a `Module`.
+"""
 
 from __future__ import annotations
 
@@ -40,7 +45,7 @@ Locator = Callable[[ModuleRequest], str]
 
 
 def load_module(root: Path, directory: str = ".", sources: dict[str, bytes] | None = None) -> Module:
-    """One module, without those that it calls. Given `sources`, the disk is not read."""
+    """Loads one module, without those that it calls. Given `sources`, it does not read the disk."""
     return read_module(Files(root, sources), directory, is_root=directory == ".")
 
 
@@ -54,7 +59,7 @@ def load_config(
     sources: dict[str, bytes] | None = None,
     directory: str = ".",
 ) -> Config:
-    """The whole tree. Given `sources`, as `Config.sources` holds them, the disk is not read."""
+    """Loads the whole tree. Given `sources`, taken from an earlier `Config`, it does not read the disk."""
     files = Files(root, sources)
     loader = _TreeLoader(files, locate)
     config = Config(module=loader.module(directory), sources=files.sources)
@@ -79,14 +84,14 @@ class _TreeLoader:
         self._calls = 0
 
     def module(self, directory: str) -> Module:
-        """A directory is read once, however often it is called."""
+        """Reads the module in a directory, or returns the one read before."""
         if directory not in self._modules:
             self._modules[directory] = read_module(self._files, directory, is_root=not self._modules)
             self.problems.warnings += self._modules[directory].warnings
         return self._modules[directory]
 
     def add_children(self, config: Config, values: StaticValues, ancestors: tuple[str, ...]) -> None:
-        """`ancestors` are the directories and remote sources of this module and those above it."""
+        """Loads the modules below `config`. `ancestors` has the directories and remote sources on the way to it."""
         for name, call in sorted(config.module.calls.items()):
             if self._calls > MAX_MODULE_CALLS:
                 return

@@ -1,4 +1,4 @@
-"""Meta-arguments that several kinds of block share: repetition, `depends_on` and conditions."""
+"""Reads the meta-arguments that several kinds of block share: repetition, `depends_on` and conditions."""
 
 from __future__ import annotations
 

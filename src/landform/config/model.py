@@ -1,4 +1,4 @@
-"""A configuration once it is read: overrides merged, meta-arguments checked, nothing evaluated.
+"""The classes of a loaded configuration. Overrides are merged and meta-arguments checked, but nothing is evaluated.
 
 `range` is the header of a block. A `body` holds only what the provider's schema, or the called module, defines.
 """
@@ -71,7 +71,7 @@ class Output(Struct, frozen=True, kw_only=True):
 
 
 class ProviderRef(Struct, frozen=True):
-    """`name.alias[key]`, by a module's own name for the provider."""
+    """A reference to a provider configuration, `name.alias[key]`, where `name` is local to the module."""
 
     name: str
     alias: str | None = None
@@ -174,7 +174,7 @@ class Removed(Struct, frozen=True, kw_only=True):
 
 
 class Import(Struct, frozen=True, kw_only=True):
-    """`to` is split, since each of its keys may be an expression."""
+    """An `import` block. `to` is kept as `modules`, `resource` and `key`, since each key in it may be an expression."""
 
     modules: tuple[tuple[str, Expression | None], ...]
     resource: Resource
@@ -194,7 +194,7 @@ class BackendBlock(Struct, frozen=True):
 
 
 class Module(Struct, kw_only=True):
-    """The files of one directory."""
+    """The declarations in the files of one directory."""
 
     directory: str  # `path.module`: relative to the root module, which is "."
     files: tuple[str, ...] = ()
@@ -238,7 +238,7 @@ class Config(Struct, kw_only=True):
             yield from child.walk()
 
     def nearest(self, path: ModulePath) -> Config:
-        """The module at this path or, if that is gone, the closest one above it."""
+        """The module at this path or, if the configuration has none, its closest ancestor."""
         return self.descendant(path) or self.nearest(path[:-1])
 
     def descendant(self, path: ModulePath) -> Config | None:

@@ -1,4 +1,4 @@
-"""The files of one directory to a `Module`."""
+"""Reads the files of one directory into a `Module`."""
 
 from __future__ import annotations
 
@@ -84,7 +84,7 @@ def _add_resource(module: Module, resource: ResourceBlock) -> None:
 
 
 def _check_provider_keys(module: Module, problems: Problems) -> None:
-    """A reference has a key exactly when its provider block has `for_each`."""
+    """Checks that a reference to a provider has a key if, and only if, that provider block has `for_each`."""
     references: list[ProviderRef] = [resource.provider for resource in module.resources.values()]
     references += [each for call in module.calls.values() for each in (call.providers or {}).values()]
     references += [each.provider for each in module.imports if each.provider]

@@ -1,4 +1,4 @@
-"""`variable` and `output` blocks."""
+"""Reads `variable` and `output` blocks."""
 
 from __future__ import annotations
 

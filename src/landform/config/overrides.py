@@ -1,4 +1,8 @@
-"""A body with another laid over it, as an override file does."""
+"""Merges two bodies, as an override file or a `_` block requires.
+
+Which names are arguments and which are blocks is known only from a schema, and a provider's schema comes much later.
+So the merge is lazy: both bodies are kept, and each query is put to both and its answers merged.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +12,7 @@ from landform.syntax.tree import Attribute, Block, Body, Content
 
 
 class OverriddenBody(Body):
-    """An argument replaces the one of its name, and a block all those of its type.
+    """An overriding argument replaces the base's argument of that name, and a block replaces all blocks of its type.
 
     Blocks of an `added` type replace nothing: they follow the base's, for the reader to merge.
     """

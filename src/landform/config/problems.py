@@ -1,4 +1,4 @@
-"""Gathering errors, so that one run reports them all."""
+"""Collects errors and warnings, so that one run reports them all."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Problems:
         self.warnings.append(warning(summary, detail, at=at))
 
     def raise_errors(self) -> None:
-        """In the order of the source, and each once, though a module may be called many times."""
+        """Raises the collected errors in source order, without the repeats that come from calling a module twice."""
         if self.errors:
             ordered = sorted(self.errors, key=lambda each: (each.at.filename, each.at.start) if each.at else ("", 0))
             raise Error(dict.fromkeys(ordered))

@@ -1,4 +1,4 @@
-"""`provider` and `required_providers` blocks, and references to provider configurations."""
+"""Reads `provider` and `required_providers` blocks, and references to provider configurations."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ def read_provider(block: Block, problems: Problems) -> ProviderBlock:
 
 
 def read_reference(expr: Expr, problems: Problems) -> ProviderRef:
-    """`name`, `name.alias` or `name.alias[key]`."""
+    """Reads `name`, `name.alias` or `name.alias[key]`."""
     match split_traversal(unquoted(expr, problems)):
         case (name, ()):
             alias, key = None, None
@@ -67,7 +67,7 @@ def read_reference(expr: Expr, problems: Problems) -> ProviderRef:
 
 
 def read_requirement(attribute: Attribute, problems: Problems) -> ProviderRequirement:
-    """An entry of `required_providers`: an object, or only a version constraint."""
+    """Reads an entry of `required_providers`: an object, or only a version constraint."""
     name, expr = check_local_name(attribute.name, attribute.expr.range), attribute.expr
     if isinstance(expr, TupleExpr):
         raise ConfigError("Invalid required_providers object", "An entry is a string or an object.", at=expr.range)

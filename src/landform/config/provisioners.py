@@ -1,4 +1,4 @@
-"""`provisioner` and `connection` blocks."""
+"""Reads `provisioner` and `connection` blocks."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def _choice(attributes: Attributes, name: str, choices: tuple[str, str], problem
 
 
 def _check_destroy_references(body: Body, problems: Problems) -> None:
-    """What else it referred to might be destroyed first."""
+    """Refuses a destroy-time reference to any other object, which might be destroyed before the provisioner runs."""
     attributes: dict[str, Attribute] = {}
     with suppress(Error):  # a stray block is reported when the body is read against its schema
         attributes = body.just_attributes()

@@ -1,4 +1,4 @@
-"""`moved`, `removed` and `import` blocks."""
+"""Reads `moved`, `removed` and `import` blocks."""
 
 from __future__ import annotations
 

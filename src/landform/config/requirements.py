@@ -1,4 +1,4 @@
-"""Which providers a configuration needs."""
+"""Lists the providers that a configuration needs."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def provider_requirements(config: Config) -> dict[ProviderSource, list[str]]:
 
 
 def module_requirements(module: Module) -> dict[ProviderSource, list[str]]:
-    """The same for one module, without those that it calls."""
+    """The providers and version constraints of one module, without those of the modules that it calls."""
     return provider_requirements(Config(module=module))
 
 

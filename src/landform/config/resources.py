@@ -1,4 +1,4 @@
-"""`resource`, `data`, `ephemeral` and `check` blocks."""
+"""Reads `resource`, `data`, `ephemeral` and `check` blocks."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`terraform` blocks."""
+"""Reads `terraform` blocks."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _BLOCKS: Final = {
 
 
 def check_required_versions(primary: Sequence[Body], overrides: Sequence[Body]) -> None:
-    """Comes before all else, since a module for a later language may hold anything."""
+    """Checks `required_version`. This runs first, since a module for a later version may fail in misleading ways."""
     required = [attribute for file in primary for attribute in _required_versions(file)]
     for file in overrides:
         required = _required_versions(file) or required
@@ -50,7 +50,7 @@ def _required_versions(file: Body) -> list[Attribute]:
 
 
 def read_settings(module: Module, blocks: Sequence[Block], problems: Problems, *, is_root: bool) -> None:
-    """Call it once for the ordinary files together, and then for each override file."""
+    """Adds the settings to `module`. Call it once for all the ordinary files, and then for each override file."""
     nested: list[Block] = []
     for block in blocks:
         with problems:

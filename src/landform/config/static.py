@@ -1,4 +1,9 @@
-"""Evaluation before there is any state or provider, for backends and module sources."""
+"""Evaluates backend settings and module sources, which are needed before there is any state or provider.
+
+Only variables, locals, `path` and `terraform.workspace` can be known so early. There is no graph yet, so each is
+evaluated when an expression asks for it, and a cycle shows as a request for a value that is still being evaluated.
+A variable that no backend or source uses therefore need not be set.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Checks between modules: arguments, passed providers, and blocks that name something in another module."""
+"""Checks what one module says about another: arguments, passed providers, and `removed` and `import` blocks."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from landform.diagnostics import did_you_mean
 
 
 def check_wiring(config: Config, problems: Problems, repeated_by: ModuleCall | None = None) -> None:
-    """`repeated_by` is the nearest call above that has count, for_each, enabled or depends_on."""
+    """Checks a tree. `repeated_by` is the nearest call above it that has count, for_each, enabled or depends_on."""
     module = config.module
     for removed in module.removed:
         _check_removed(config, removed, problems)

@@ -1,4 +1,8 @@
-"""The `connection` block: its schema, the route that it describes, and waiting until the host lets us in."""
+"""Reads a `connection` block, and connects to its host.
+
+The block's flat arguments become a route: an optional proxy, an optional bastion, and the host. remote/ opens routes
+and knows nothing of this block, so the peers' defaults, retries and progress lines are all here.
+"""
 
 from __future__ import annotations
 
@@ -97,7 +101,7 @@ def _hops_before(given: _Given, context: Context) -> Iterator[Hop]:
 
 def _ssh_host(given: _Given, prefix: str, context: Context) -> Hop:
     def setting(name: str, default: Any = "") -> Any:
-        """A bastion has the host's settings unless it has its own."""
+        """The bastion's own setting if there is one, and otherwise the host's."""
         return given.get(prefix + name, given.get(name, default))
 
     # An agent is used if there is one. As in the peers, host keys go unchecked unless one is given.
@@ -145,7 +149,7 @@ def local_path(text: str, context: Context) -> Path:
 
 @asynccontextmanager
 async def connected(connection: Connection, context: Context, output: Callable[[str], None]) -> AsyncIterator[Session]:
-    """Tries until the timeout, even after a refused login: a new machine often starts sshd before it has its users."""
+    """Opens a session, retrying until the timeout. Refused logins are retried: sshd may start before users exist."""
     loop = asyncio.get_running_loop()
     deadline = loop.time() + connection.timeout
     pause = 1

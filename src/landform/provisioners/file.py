@@ -61,7 +61,10 @@ class File:
 
 
 async def _goes_inside(session: Session, source: str, path: Path, destination: str, *, winrm: bool) -> bool:
-    """Whether the source keeps its name, within the destination. Over WinRM the peers copy a directory's contents."""
+    """Whether the copy goes to `destination/NAME`, and not to `destination` itself.
+
+    Over WinRM a directory never does: the peers copy its contents.
+    """
     if not path.is_dir():
         return destination.endswith("/") or await session.is_directory(destination)
     # As with `scp -r`, a destination that does not exist yet becomes the copy.

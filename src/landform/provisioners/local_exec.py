@@ -1,4 +1,8 @@
-"""The local-exec provisioner: one command on the machine that runs landform."""
+"""The local-exec provisioner: runs one command on the machine that runs landform.
+
+The command gets a session of its own, so signals from the terminal do not reach it. When the run is interrupted, the
+engine cancels the provisioner, which then ends the command's whole process group.
+"""
 
 from __future__ import annotations
 
@@ -37,7 +41,7 @@ class LocalExec:
         self._context = context
 
     def validate(self, config: Value) -> None:
-        """Any arguments that fit the schema work together."""
+        """Checks nothing: every combination of arguments that fits the schema is valid."""
 
     async def run(self, config: Value, connection: Value | None, output: Callable[[str], None]) -> None:
         command = config.raw["command"].raw
@@ -74,7 +78,7 @@ class LocalExec:
         )
 
     def _locate(self, program: str) -> str:
-        """The interpreter is looked up in the run's PATH, not in one that `environment` sets for the command."""
+        """Finds the interpreter in the run's PATH, not in one that `environment` sets for the command."""
         found = program if "/" in program else shutil.which(program, path=self._context.env.get("PATH", os.defpath))
         if found is None:
             raise FileNotFoundError(f'"{program}" was not found in $PATH')
@@ -82,7 +86,7 @@ class LocalExec:
 
 
 async def _follow(process: asyncio.subprocess.Process, printed: Output) -> int:
-    """Like the peers, waits for every process that holds the output open, and not for the shell alone."""
+    """Relays the output and returns the exit status. Like the peers, waits for children that hold the output open."""
     assert process.stdout
     try:
         await printed.drain(process.stdout)

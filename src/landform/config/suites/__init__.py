@@ -1,1 +1,1 @@
-"""Test files: `.tftest.hcl` and its relatives."""
+"""Reads the test files of `landform test`, such as `main.tftest.hcl`."""

@@ -1,4 +1,4 @@
-"""Finding test files."""
+"""Finds test files."""
 
 from __future__ import annotations
 
@@ -25,5 +25,5 @@ def files_ending(root: Path, directory: str, endings: tuple[str, ...]) -> list[s
 
 
 def module_key(suite_path: str, run_name: str) -> str:
-    """Where the peers' manifest of installed modules records the module that a run names."""
+    """The key of a run's `module` block in the manifest of installed modules, as the peers spell it."""
     return ".".join(["test", *suite_path.rsplit(".", 2)[0].split("/"), run_name])

@@ -1,4 +1,4 @@
-"""`mock_provider` blocks, the files that they name, and `override_*` blocks."""
+"""Reads `mock_provider` blocks, the files that they name, and `override_*` blocks."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A test file once it is read. It is called a suite here, and nothing in it is evaluated yet."""
+"""The classes of a loaded test file, which is called a suite. Nothing in it is evaluated yet."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ ProviderName = tuple[str, str | None]  # the local name and the alias
 
 
 class Fake(Struct, frozen=True):
-    """What stands in for the results of an object, or for the outputs of a module."""
+    """The values that a mock or an override gives in place of an object's computed attributes or a module's outputs."""
 
     values: Expression | None = None
     during: Stage | None = None  # when a new object's results become known; None if the file does not say

@@ -1,4 +1,4 @@
-"""Test files to `Suite`s."""
+"""Reads test files into `Suite`s."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _BLOCKS: Final[dict[str, tuple[str, ...]]] = {
 
 
 def read_suites(root: Path, paths: Iterable[str]) -> list[Suite]:
-    """Raises the faults of all the files together."""
+    """Reads every file, and raises one `Error` with the diagnostics of them all."""
     problems, suites = Problems(), []
     for path in paths:
         with problems:

@@ -1,4 +1,4 @@
-"""`run` blocks."""
+"""Reads `run` blocks."""
 
 from __future__ import annotations
 

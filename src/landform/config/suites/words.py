@@ -1,4 +1,4 @@
-"""Arguments of test files that are read for their shape: keywords and addresses."""
+"""Reads the arguments of test files that are not evaluated: keywords and addresses."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def target(expr: Expr) -> Target:
 
 
 def _without_wildcards(expr: Expr) -> Expr:
-    """`a.b[*]` means every instance, as `a.b` does."""
+    """Removes each `[*]`, since `a.b[*]` and `a.b` both mean every instance."""
     return Traversal(expr.range, expr.source, tuple(_flattened(expr.steps))) if isinstance(expr, Traversal) else expr
 
 

@@ -1,4 +1,16 @@
-"""The call wrapper. It converts arguments, refuses nulls, short-circuits unknowns and carries marks over."""
+"""Declares functions, and wraps every call to one.
+
+A function states its parameters' types with `@function`, and its body is written for ordinary values only. The
+wrapper deals with the rest, in the same way for all:
+
+    wrong type        converted, or refused
+    null              refused
+    unknown           the body is not run, and the result is an unknown of the return type
+    marked            the body gets the value unmarked, and the result gets the marks
+
+A function that handles one of the last three itself says so in that `Param`. A call whose arguments are all ordinary,
+as most are, skips these steps.
+"""
 
 from __future__ import annotations
 
@@ -30,7 +42,7 @@ if TYPE_CHECKING:
 
 
 class CallError(Exception):
-    """A call failed, through the fault of the argument at this position if there is one.
+    """A call failed. `argument` is the position of the argument at fault, if there is one.
 
     `message` never quotes an argument. `quoting` may, and is left out when any argument is sensitive or ephemeral.
     """
@@ -43,7 +55,7 @@ class CallError(Exception):
 
 
 class Param(Struct, frozen=True):
-    """What an argument is converted to, and which special values the function deals with itself."""
+    """A parameter's type, and which special values the function accepts and handles itself."""
 
     type: Type
     null: bool = False
@@ -87,12 +99,12 @@ class Function:
 
     @property
     def return_type(self) -> Type:
-        """DYNAMIC if it depends on the arguments."""
+        """The type of the result, or DYNAMIC if it depends on the arguments."""
         return self._returns if isinstance(self._returns, Type) else DYNAMIC
 
     @property
     def parameter_names(self) -> list[str]:
-        """Those of the fixed parameters, then that of the variadic one."""
+        """The names of the fixed parameters, followed by that of the variadic one."""
         from inspect import signature
 
         names = list(signature(self._implementation).parameters)[self._takes_table :]
@@ -109,7 +121,7 @@ class Function:
         return self._invoke(arguments, given)
 
     def _call_carefully(self, params: Sequence[Param], arguments: Sequence[Value], scope: Scope) -> Value:
-        """A call with an argument that cannot be passed on just as it is."""
+        """The slow path of `call`, for arguments that need converting or are null, unknown or marked."""
         values = list(arguments)
         flags = 0
         for position, value in enumerate(arguments):
@@ -136,7 +148,7 @@ class Function:
         return self.parameters + (self.variadic,) * (count - fixed)
 
     def _call_special(self, params: Sequence[Param], values: list[Value], scope: Scope) -> Value:
-        """A call with something unknown or marked among its arguments."""
+        """Calls with unknown or marked arguments: skips the body for an unknown, and moves marks to the result."""
         marks = 0
         blocked = untyped = False
         for position, (param, value) in enumerate(zip(params, values, strict=True)):
@@ -222,7 +234,7 @@ def function(
 
 
 def from_schema(schema: FunctionSchema, implementation: Callable[[Sequence[Value]], Value]) -> Function:
-    """A provider's function. The implementation gets converted, unmarked values, and may raise `CallError`."""
+    """Wraps a provider's function. The implementation gets converted, unmarked values, and may raise `CallError`."""
 
     def param(declared: Parameter) -> Param:
         return Param(declared.type, null=declared.allow_null, unknown=True, untyped=True)

@@ -1,4 +1,4 @@
-"""Between text, bytes and Base64."""
+"""Converts between text, bytes and Base64."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ def to_base64(data: bytes) -> str:
 
 
 def from_base64(text: str, position: int = 0) -> bytes:
-    """Strict, except that line breaks may be anywhere."""
+    """Decodes Base64 strictly, except that line breaks are ignored."""
     compact = text.replace("\r", "").replace("\n", "")
     try:
         if len(compact) % 4 == 0 and not compact.endswith("==="):

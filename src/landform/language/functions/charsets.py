@@ -1,4 +1,4 @@
-"""Text in other character encodings, which are named as in the IANA registry."""
+"""Functions that encode and decode text in the character sets of the IANA registry."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ def _codec(name: str) -> str:
 
 
 def _has_undefined_controls(text: str, codec: str) -> bool:
-    """Python gives every part of ISO 8859 the C1 controls; the peers give them only to parts 1 and 9."""
+    """Whether the text has a C1 control that the peers refuse. They allow those only in ISO 8859-1 and 8859-9."""
     return codec.startswith("iso8859") and codec[8:] not in ("1", "9") and bool(re.search("[\x80-\x9f]", text))
 
 

@@ -1,4 +1,4 @@
-"""Functions of files and paths. A relative path starts at the table's directory, never at the process's."""
+"""Functions of files and paths. A relative path starts at `Functions.directory`, never at the process's directory."""
 
 from __future__ import annotations
 

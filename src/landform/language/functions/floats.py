@@ -68,7 +68,7 @@ def _is_odd(y: float) -> bool:
 
 
 def power(x: float, y: float) -> float:
-    """Not a number, or infinite, where Python would raise."""
+    """`x ** y` as Go computes it. Gives NaN or an infinity where Python would raise."""
     if x == 0 and y < 0:
         return math.copysign(math.inf, x) if math.isfinite(y) and _is_odd(y) else math.inf
     if x in (0, 1) or y in (0, 1) or math.isinf(x) or math.isinf(y):

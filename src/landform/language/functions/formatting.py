@@ -1,4 +1,4 @@
-"""`format` and `formatlist`: reading a format string, and its verbs for everything but numbers."""
+"""`format` and `formatlist`. The verbs for numbers are in number_verbs.py."""
 
 from __future__ import annotations
 

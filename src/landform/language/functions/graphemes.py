@@ -1,4 +1,4 @@
-"""What people see as one character, which is the unit of `length`, `substr`, `strrev` and `format`."""
+"""Splits text into grapheme clusters, the characters that `length`, `substr`, `strrev` and `format` count."""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""The blocks of a DEFLATE stream (RFC 1951), with Go's choice of codes and of each block's form."""
+"""Writes the blocks of a DEFLATE stream (RFC 1951) for deflate.py.
+
+A block is stored as it is, or coded with the fixed Huffman codes, or coded with codes made for it. Many sets of codes
+are equally short, so ties are broken as Go breaks them, both among codes and among the three forms.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +24,7 @@ _HEADER_ORDER: Final = (16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 1
 
 
 def _bucket(number: int, precision: int, first: int = 0) -> _Symbol:
-    """Lengths and distances are coded like floats: the symbol holds the leading bits, and the rest follow."""
+    """Splits a length or a distance into a symbol for its leading bits, and the extra bits that follow the symbol."""
     width = max(0, number.bit_length() - precision)
     return first + (width << precision - 1) + (number >> width), number & (1 << width) - 1, width
 
@@ -33,7 +37,7 @@ def _symbols(token: Token) -> tuple[_Symbol, _Symbol | None]:
 
 
 def _code_lengths(counts: Mapping[int, int], limit: int) -> _Lengths:
-    """The best code no longer than the limit, by package-merge. On a tie, Go takes the package before the leaf."""
+    """Optimal code lengths within the limit, by package-merge. On a tie, Go takes the package before the leaf."""
     if len(counts) <= 2:
         return dict.fromkeys(counts, 1)
     rarest_first = sorted(counts, key=lambda symbol: (counts[symbol], symbol))
@@ -53,7 +57,7 @@ def _code_lengths(counts: Mapping[int, int], limit: int) -> _Lengths:
 
 
 def _canonical_codes(lengths: _Lengths) -> dict[int, tuple[int, int]]:
-    """Each symbol's bits, reversed as they are written, and their number."""
+    """Each symbol's code, with its bits reversed for writing, and the code's length."""
     codes = {}
     code = previous = 0
     for length, symbol in sorted((length, symbol) for symbol, length in lengths.items()):
@@ -82,7 +86,7 @@ def _run_length_coded(lengths: Iterable[int]) -> Iterator[_Symbol]:
 
 
 def _dynamic_header(literals: _Lengths, distances: _Lengths) -> list[tuple[int, int]]:
-    """The fields, as values and widths, that tell a reader the two codes."""
+    """The header that describes a block's literal and distance codes, as pairs of a value and its width in bits."""
     literal_count, distance_count = max(literals) + 1, max(distances) + 1
     listed = [literals.get(n, 0) for n in range(literal_count)] + [distances.get(n, 0) for n in range(distance_count)]
     runs = list(_run_length_coded(listed))

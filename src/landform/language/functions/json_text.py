@@ -1,4 +1,4 @@
-"""JSON as users write and read it: no types travel with the values."""
+"""`jsonencode` and `jsondecode`. Unlike the JSON in a state, theirs holds no types."""
 
 from __future__ import annotations
 

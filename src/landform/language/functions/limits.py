@@ -1,4 +1,4 @@
-"""Bounds on what one call may make, so that a slip of a digit is refused before it fills the memory."""
+"""Limits on the size of a function's result, so that a mistyped number is refused before it fills the memory."""
 
 from __future__ import annotations
 

@@ -24,7 +24,7 @@ from landform.values.value import DYNAMIC_UNKNOWN, Value, list_of, tuple_of, unk
 
 
 def _like(original: Value, items: Sequence[Value]) -> Value:
-    """Other items in a sequence with the original's marks and kind, except that a set gives a list."""
+    """Makes a tuple of `items` if `original` is a tuple, and otherwise a list. It gets the original's marks."""
     result = tuple_of(items) if original.type.kind == "tuple" else list_of(original.type.element, items)
     return result.marked(original.marks)
 

@@ -75,7 +75,7 @@ def lookup(mapping: Value, key: Value, *default: Value) -> Value:
 
 
 def _merge_type(*mappings: Value) -> Type:
-    """The type that all share; otherwise DYNAMIC, which stands for an object."""
+    """The result type of `merge`: the arguments' type if they all have the same, and otherwise DYNAMIC."""
     shared = mappings[0].type if mappings else DYNAMIC
     for position, mapping in enumerate(mappings):
         if mapping.type is DYNAMIC:

@@ -37,7 +37,7 @@ def _address_text(address: int, width: int) -> str:
 
 
 def _without_leading_zeros(text: str) -> str:
-    """The peers read "010" as ten, and `ipaddress` refuses it."""
+    """Removes leading zeros from numbers: the peers read "010" as ten, and `ipaddress` refuses it."""
     return re.sub(r"(?<![0-9a-fA-F])0+(?=[0-9a-fA-F])", "", text)
 
 

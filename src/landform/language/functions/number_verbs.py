@@ -89,7 +89,7 @@ def _rounded(value: Value, specification: str) -> str:
 
 
 def _significant(value: Value, count: int) -> tuple[str, int]:
-    """So many leading digits, and the power of ten of the first."""
+    """The first `count` significant digits, rounded, and the decimal exponent of the first."""
     mantissa, exponent = _rounded(value, f".{count - 1}e").split("e")
     return mantissa.replace(".", ""), int(exponent) if value.raw != 0 else 0
 

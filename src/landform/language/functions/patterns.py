@@ -33,7 +33,7 @@ def _with_short_class_name(escape: re.Match[str]) -> str:
 
 
 class _Pattern:
-    """Works on UTF-8, as RE2 does; on `str`, the binding would encode the whole text again for each match."""
+    """A compiled expression that matches UTF-8 bytes. Given `str`, RE2 would encode the whole text for each match."""
 
     def __init__(self, source: str, position: int) -> None:
         import re2
@@ -49,7 +49,7 @@ class _Pattern:
         self.names = _group_names(source, position)
 
     def matches(self, text: bytes) -> Iterator[tuple[int, int, _Groups]]:
-        """Unlike Python, Go drops an empty match that directly follows another match."""
+        """The matches in the text. As in Go, an empty match that directly follows another match is left out."""
         position, previous_end = 0, -1
         while position <= len(text) and (found := self._compiled.search(text, position)):
             start, end = found.span()
@@ -75,7 +75,7 @@ class _Pattern:
         return object_of(dict(zip(self.names, parts, strict=True))) if self.names[0] else tuple_of(parts)
 
     def group(self, groups: _Groups, name: str) -> bytes:
-        """What `$name` stands for in a replacement: nothing, if there is no such group."""
+        """The text for `$name` in a replacement, which is empty if there is no such group."""
         if re.fullmatch(r"0|[1-9][0-9]{0,8}", name):
             return (groups[int(name)] or b"") if int(name) < len(groups) else b""
         named = (group for own, group in zip(self.names, groups[1:], strict=True) if own == name and group is not None)

@@ -1,4 +1,4 @@
-"""Functions that ask a question of a collection, or pick one value."""
+"""Functions that measure, test or search a collection, or pick one value."""
 
 from __future__ import annotations
 

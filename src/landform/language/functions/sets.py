@@ -70,7 +70,7 @@ def _factor_type(factor: Value, position: int) -> Type:
 
 
 def _unknown_product(of: Type, factors: Sequence[Value]) -> Value:
-    """The peers bound its length only while the numbers are small, and not for a set with unknown elements."""
+    """An unknown result of `setproduct`. As in the peers, its length is bounded only if all factors are small."""
     sizes = [length_bounds(factor)[1] for factor in factors if is_countable(factor) or not factor.is_known]
     small = [size for size in sizes if size is not None and size <= 1024]
     most = prod(small)
@@ -103,7 +103,7 @@ def setproduct(*factors: Value) -> Value:
 
 
 def _settled_row(columns: Sequence[Sequence[Value]]) -> Type:
-    """The type of the rows when untyped nulls or unknowns kept a column's type open."""
+    """The tuple type of the product's rows, taken from the elements, for when the arguments' types do not give it."""
     for position, column in enumerate(columns):
         if len({item.type for item in column}) > 1:
             raise CallError("all the elements must be of one type", position)

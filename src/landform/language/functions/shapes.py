@@ -1,4 +1,4 @@
-"""Questions about collections that several topics ask."""
+"""Checks on the kind and length of a collection, shared by the other modules."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def string_list(texts: Iterable[str]) -> Value:
 
 
 def texts_of(strings: Value, position: int) -> list[str]:
-    """The payloads of a wholly known list of strings."""
+    """The Python strings in a wholly known list of strings."""
     texts = [item.raw for item in strings.raw]
     if None in texts:
         raise CallError(f"element {texts.index(None)} is null, and must be a string", position)

@@ -17,7 +17,7 @@ _SPACES: Final = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".
 
 
 def _title_letter(letter: str) -> str:
-    """The peers change case one code point to one, so "ß" has no capital."""
+    """A letter in title case. As in the peers, one that would become several, such as "ß", is left as it is."""
     titled = letter.title()
     return titled if len(titled) == 1 else letter
 

@@ -1,4 +1,4 @@
-"""Which functions exist, and what they may know of the world. A topic is imported when it is first called."""
+"""Looks up functions by name. A function's module is imported when it is first called, to keep start-up short."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""YAML in the peers' one style: block collections, quoted strings folded near column 80, literal blocks for lines."""
+"""`yamlencode`, in the peers' style: block collections, quoted strings folded near column 80, and literal blocks."""
 
 from __future__ import annotations
 
@@ -79,7 +79,7 @@ def _escaped(text: str) -> str:
 
 
 def _quoted(text: str, column: int, indent: int) -> str:
-    """Past the width, the next space after a word becomes a line break, unless it ends the string."""
+    """A quoted string, folded at the first space after the width is passed. A space that ends the string stays."""
     first, *rest = re.split(r"(?<=[^ ]) (?!\Z)", _escaped(text))
     parts = ['"', first]
     column += 1 + len(first)
