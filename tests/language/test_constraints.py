@@ -1,6 +1,7 @@
 import pytest
 
 from landform.diagnostics import Error
+from landform.language.compiler import evaluate_constant
 from landform.language.constraints import parse_constraint
 from landform.syntax.parser import parse_expression, parse_file
 from landform.values.convert import ConversionError
@@ -9,7 +10,7 @@ from tests.support.expressions import evaluate
 
 
 def constraint(text):
-    return parse_constraint(parse_expression(text, "type"))
+    return parse_constraint(parse_expression(text, "type"), evaluate_constant)
 
 
 @pytest.mark.parametrize(
@@ -21,7 +22,7 @@ def test_a_type_prints_as_it_is_written(text):
 
 def test_json_holds_a_type_in_a_string():
     (attribute,) = parse_file("a.tf.json", b'{"type": "list(string)"}').just_attributes().values()
-    assert repr(parse_constraint(attribute.expr).type) == "list(string)"
+    assert repr(parse_constraint(attribute.expr, evaluate_constant).type) == "list(string)"
 
 
 @pytest.mark.parametrize(

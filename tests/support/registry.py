@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from openpgp.composed import DetachedSignature, KeyType, SecretKeyParamsBuilder
 
-from landform.install.providers.packages import current_platform
+from landform.install.machine import current_platform
 
 PLATFORM = current_platform()
 

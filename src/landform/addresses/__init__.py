@@ -1,5 +1,6 @@
 """One immutable type for each kind of address."""
 
+from landform.addresses.escapes import quote
 from landform.addresses.objects import (
     ROOT,
     ConfigResource,
@@ -13,7 +14,6 @@ from landform.addresses.objects import (
     key_order,
     key_text,
     module_text,
-    quote,
 )
 from landform.addresses.providers import BUILTIN_PROVIDER, ProviderConfigAddress, ProviderSource
 

@@ -17,27 +17,11 @@ from typing import Any, Final, Literal
 
 from msgspec import Struct
 
+from landform.addresses.escapes import quote
+
 InstanceKey = int | str | None
 ModulePath = tuple[str, ...]
 Mode = Literal["managed", "data", "ephemeral"]
-
-_ESCAPES: Final = {"\n": "\\n", "\r": "\\r", "\t": "\\t", '"': '\\"', "\\": "\\\\"}
-
-
-def _escape(character: str) -> str:
-    if character in _ESCAPES:
-        return _ESCAPES[character]
-    if character.isprintable():
-        return character
-    code = ord(character)
-    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
-
-
-def quote(text: str) -> str:
-    """The HCL string literal that means exactly this text."""
-    if not text.isprintable() or '"' in text or "\\" in text:
-        text = "".join(map(_escape, text))
-    return '"' + text.replace("${", "$${").replace("%{", "%%{") + '"'
 
 
 def key_text(key: InstanceKey) -> str:

@@ -12,6 +12,7 @@ from typing import Final
 
 from msgspec import Struct
 
+from landform.addresses.escapes import EscapeError, unescape
 from landform.addresses.objects import (
     ROOT,
     InstanceAddress,
@@ -23,7 +24,6 @@ from landform.addresses.objects import (
 )
 from landform.addresses.providers import ProviderConfigAddress, ProviderSource
 from landform.diagnostics import ConfigError, Range
-from landform.syntax.strings import EscapeError, unescape
 
 # A name, and the key in brackets after it.
 Segment = tuple[str, InstanceKey]

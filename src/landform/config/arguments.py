@@ -8,8 +8,8 @@ from landform.addresses.parse import is_identifier
 from landform.config.overrides import OverriddenBody
 from landform.config.problems import Problems
 from landform.diagnostics import ConfigError, Range
+from landform.language.compiler import evaluate_constant
 from landform.language.expression import Expression
-from landform.language.scope import Scope
 from landform.syntax.parser import embedded_expression
 from landform.syntax.static import as_literal, as_native
 from landform.syntax.tree import Attribute, Block, Body, Content, Expr, Literal
@@ -23,7 +23,7 @@ Attributes = Mapping[str, Attribute]
 def constant(expr: Expr) -> Value:
     """The value of an expression that may use no variable and no function."""
     expr = as_literal(expr)
-    return expr.value if isinstance(expr, Literal) else Expression(expr).evaluate(Scope())
+    return expr.value if isinstance(expr, Literal) else evaluate_constant(expr)
 
 
 def constant_of(expr: Expr, wanted: Type) -> Value:

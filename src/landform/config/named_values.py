@@ -9,6 +9,7 @@ from landform.config.arguments import Attributes, check_name, constant, flag, re
 from landform.config.model import Condition, Output, Variable
 from landform.config.problems import Problems
 from landform.diagnostics import ConfigError
+from landform.language.compiler import evaluate_constant
 from landform.language.constraints import ANY, TypeConstraint, parse_constraint
 from landform.language.expression import Expression
 from landform.syntax.parser import embedded_expression
@@ -86,7 +87,7 @@ def _constraint(expr: Expr) -> TypeConstraint:
         raise ConfigError("Invalid quoted type constraints", detail, at=expr.range)
     if (word := keyword(expr)) in ("list", "map"):
         expr = embedded_expression(f"{word}(any)", expr.range)
-    return parse_constraint(expr)
+    return parse_constraint(expr, evaluate_constant)
 
 
 def _default(expr: Expr, constraint: TypeConstraint, nullable: bool) -> Value:

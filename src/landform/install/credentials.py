@@ -11,7 +11,7 @@ from landform.context import Context
 from landform.diagnostics import ConfigError, ExternalError
 from landform.install.cli_config import CliConfig, user_folders
 from landform.install.files import disk_errors
-from landform.install.providers.packages import current_platform
+from landform.install.machine import current_platform
 
 
 class _Credentials(Struct):

@@ -6,10 +6,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, Final
 
 from landform.diagnostics import Diagnostic, Error, did_you_mean
+from landform.language.constraints import parse_constraint
 from landform.language.evaluation import calls, conditionals, constructors, operators, templates, traversals
-from landform.language.evaluation.frame import Code, Frame, constant, failing
+from landform.language.evaluation.frame import Code, Frame, constant, failing, run
 from landform.language.evaluation.loops import Loop
 from landform.language.references import Reference, parse_reference
+from landform.language.scope import Scope
 from landform.syntax import tree
 from landform.syntax.static import as_template
 from landform.values.types import STRING
@@ -154,12 +156,10 @@ class Compiler:
         return calls.expanding(node, arguments, build) if node.expand_final else build(node, arguments)
 
     def _convert(self, node: tree.Call) -> Code:
-        # A type may hold default values, which are expressions in turn.
-        from landform.language.constraints import parse_constraint
-
         if len(node.arguments) != 2 or node.expand_final:
             return calls.miscounted(node, len(node.arguments), 2)
-        return calls.convert_form(node, self.compile(node.arguments[0]), parse_constraint(node.arguments[1]))
+        source, of = node.arguments
+        return calls.convert_form(node, self.compile(source), parse_constraint(of, evaluate_constant))
 
 
 _FORMS: Final[dict[type[tree.Expr], Callable[[Compiler, Any], Code]]] = {
@@ -179,6 +179,11 @@ _FORMS: Final[dict[type[tree.Expr], Callable[[Compiler, Any], Code]]] = {
     tree.TemplateLoop: Compiler._template_loop,
     tree.Call: Compiler._call,
 }
+
+
+def evaluate_constant(expr: tree.Expr) -> Value:
+    """The value of an expression that may use no variable and no function. Raises `Error`."""
+    return run(Compiler().compile(expr), Scope(), expr.range)
 
 
 def _is_literal_step(step: tree.TraversalStep) -> bool:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Final
 
 from msgspec import Struct
 
 from landform.diagnostics import ConfigError, did_you_mean
-from landform.language.expression import Expression
-from landform.language.scope import Scope
 from landform.syntax import tree
 from landform.syntax.static import as_native
 from landform.values.convert import ConversionError, collection_of, convert
@@ -17,6 +15,8 @@ from landform.values.refinements import not_null
 from landform.values.types import BOOL, DYNAMIC, NUMBER, STRING, Kind, Type, collection_type, object_type, tuple_type
 from landform.values.unify import unify
 from landform.values.value import UNKNOWN, Value, children, object_of, tuple_of
+
+_Evaluate = Callable[[tree.Expr], Value]
 
 _KEYWORDS: Final = {"string": STRING, "number": NUMBER, "bool": BOOL, "any": DYNAMIC}
 _COLLECTIONS: Final[dict[str, Kind]] = {"list": "list", "set": "set", "map": "map"}
@@ -79,8 +79,8 @@ def _same_kind(original: Value, filled: Value) -> Value:
         return filled
 
 
-def parse_constraint(expr: tree.Expr) -> TypeConstraint:
-    """Raises `Error`."""
+def parse_constraint(expr: tree.Expr, evaluate: _Evaluate) -> TypeConstraint:
+    """`evaluate` gives the values of the defaults. It is passed in, as an expression may in turn hold a type."""
     expr = as_native(expr)
     if isinstance(expr, tree.Name) and expr.name in _KEYWORDS:
         return TypeConstraint(_KEYWORDS[expr.name])
@@ -94,17 +94,17 @@ def parse_constraint(expr: tree.Expr) -> TypeConstraint:
         raise _invalid(f'There is no type "{expr.name}".{did_you_mean(expr.name, [*_KEYWORDS, *_EXAMPLES])}', expr)
     argument = expr.arguments[0] if isinstance(expr, tree.Call) and len(expr.arguments) == 1 else None
     if expr.name in _COLLECTIONS and argument is not None:
-        element = parse_constraint(argument)
+        element = parse_constraint(argument, evaluate)
         return _composite(collection_type(_COLLECTIONS[expr.name], element.type), {None: element})
     if expr.name == "tuple" and isinstance(argument, tree.TupleExpr):
-        elements = [parse_constraint(item) for item in argument.items]
+        elements = [parse_constraint(item, evaluate) for item in argument.items]
         return _composite(tuple_type(tuple([each.type for each in elements])), dict(enumerate(elements)))
     if expr.name == "object" and isinstance(argument, tree.ObjectExpr):
-        return _parse_object(argument)
+        return _parse_object(argument, evaluate)
     raise _invalid(f"The type {expr.name} takes one argument, as in {_EXAMPLES[expr.name]}.", expr)
 
 
-def _parse_object(node: tree.ObjectExpr) -> TypeConstraint:
+def _parse_object(node: tree.ObjectExpr, evaluate: _Evaluate) -> TypeConstraint:
     parts: dict[str, TypeConstraint] = {}
     defaults: dict[str, Value] = {}
     optional = set()
@@ -113,14 +113,14 @@ def _parse_object(node: tree.ObjectExpr) -> TypeConstraint:
         if name in parts:
             raise _invalid(f'The attribute "{name}" is declared twice.', key)
         if not (isinstance(item, tree.Call) and item.name == "optional"):
-            parts[name] = parse_constraint(item)
+            parts[name] = parse_constraint(item, evaluate)
             continue
         if len(item.arguments) not in (1, 2):
             raise _invalid("optional() takes the attribute's type and, if it has one, its default.", item)
         optional.add(name)
-        parts[name] = parse_constraint(item.arguments[0])
+        parts[name] = parse_constraint(item.arguments[0], evaluate)
         if len(item.arguments) == 2:
-            defaults[name] = _default(item.arguments[1], parts[name].type)
+            defaults[name] = _default(item.arguments[1], parts[name].type, evaluate)
     of = object_type({name: part.type for name, part in parts.items()}, frozenset(optional))
     return _composite(of, parts, defaults)
 
@@ -131,9 +131,9 @@ def _attribute_name(key: tree.Expr) -> str:
     return key.value.raw if key.value.type is STRING else key.range.text
 
 
-def _default(expr: tree.Expr, of: Type) -> Value:
+def _default(expr: tree.Expr, of: Type, evaluate: _Evaluate) -> Value:
     try:
-        return convert(Expression(expr).evaluate(Scope()), of)
+        return convert(evaluate(expr), of)
     except ConversionError as error:
         detail = f"The default does not fit the attribute's type: {error}."
         raise ConfigError("Invalid default value for optional attribute", detail, at=expr.range) from None

@@ -45,6 +45,6 @@ def locked_versions(context: Context) -> dict[str, str]:
 
 
 def current_platform() -> str:
-    from landform.install.providers import packages
+    from landform.install import machine
 
-    return packages.current_platform()
+    return machine.current_platform()

@@ -27,7 +27,8 @@ def package_provider(name: str, destination: Path, context: Context, *, version:
 
     A provider in the root module is copied, with the files beside it. The executable starts this Python.
     """
-    from landform.install.providers.packages import current_platform, is_version
+    from landform.install.machine import current_platform
+    from landform.install.providers.packages import is_version
 
     if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
         raise ConfigError("Invalid provider name", f'"{name}" must be lower-case letters, digits and single dashes.')

@@ -10,10 +10,10 @@ from itertools import groupby
 
 from msgspec import Struct
 
+from landform.addresses.escapes import EscapeError, unescape
 from landform.diagnostics import ConfigError, Range, did_you_mean
 from landform.syntax.cursor import FREE_FORM, Cursor
 from landform.syntax.lexer import SPACES
-from landform.syntax.strings import EscapeError, unescape
 from landform.syntax.tree import Conditional, Expr, For, Interpolation, Literal, Template, TemplateLoop
 from landform.values.value import string
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from landform.addresses.objects import quote
+from landform.addresses import quote
 from landform.values.numbers import number_text
 from landform.values.types import DYNAMIC, NUMBER, STRING
 from landform.values.value import UNKNOWN, Value, integer, unknown

@@ -11,9 +11,10 @@ from landform.context import Context
 from landform.diagnostics import ConfigError, Diagnostic, Error, ExternalError
 from landform.install.cli_config import load_cli_config
 from landform.install.files import disk_errors
+from landform.install.machine import current_platform
 from landform.install.providers.lockfile import LOCK_FILE, Locks, read_locks
 from landform.install.providers.needs import Need, Requirements, plugin_needs, warn_of_overrides
-from landform.install.providers.packages import Release, current_platform, find_executable, folder_hash
+from landform.install.providers.packages import Release, find_executable, folder_hash
 
 
 class InstalledPlugin(Struct, frozen=True):

@@ -14,6 +14,7 @@ from landform.diagnostics import ConfigError, warning
 from landform.events import Notice
 from landform.install.cli_config import CliConfig, Method, load_cli_config
 from landform.install.files import disk_errors, staged
+from landform.install.machine import current_platform
 from landform.install.network import Network
 from landform.install.parallel import run_all, serialized
 from landform.install.providers.cache import PackageCache
@@ -21,7 +22,7 @@ from landform.install.providers.finder import Finder
 from landform.install.providers.installed import installed_folder
 from landform.install.providers.lockfile import LOCK_FILE, Lock, Locks, locked_hashes, read_locks, write_locks
 from landform.install.providers.needs import Need, Requirements, plugin_needs, warn_of_overrides
-from landform.install.providers.packages import Release, current_platform, folder_hash
+from landform.install.providers.packages import Release, folder_hash
 
 
 class _Selection(Struct, frozen=True):

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import sys
 from binascii import b2a_base64
 from hashlib import sha256
 from pathlib import Path
-from typing import Final, Protocol
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -16,13 +15,6 @@ from landform.context import Context
 from landform.diagnostics import Error, ExternalError
 from landform.plugins.hashes import file_sha256
 from landform.versions import Version
-
-_ARCHITECTURES: Final = {"x86_64": "amd64", "aarch64": "arm64", "i686": "386", "armv6l": "arm", "armv7l": "arm"}
-
-
-def current_platform() -> str:
-    machine = os.uname().machine
-    return f"{sys.platform}_{_ARCHITECTURES.get(machine, machine)}"
 
 
 def is_version(text: str) -> bool:

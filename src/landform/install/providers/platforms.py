@@ -18,6 +18,7 @@ from landform.diagnostics import ConfigError, ExternalError
 from landform.events import Notice
 from landform.install.cli_config import Method, load_cli_config
 from landform.install.files import disk_errors, staged, write_file
+from landform.install.machine import current_platform
 from landform.install.network import Network
 from landform.install.parallel import run_all, serialized
 from landform.install.providers.cache import PackageCache
@@ -25,7 +26,7 @@ from landform.install.providers.finder import Finder
 from landform.install.providers.lockfile import Lock, locked_hashes, read_locks, write_locks
 from landform.install.providers.needs import Need, Requirements, plugin_needs
 from landform.install.providers.network_mirror import Archive, ArchiveIndex, VersionIndex
-from landform.install.providers.packages import Package, current_platform
+from landform.install.providers.packages import Package
 
 Index = TypeVar("Index", VersionIndex, ArchiveIndex)
 

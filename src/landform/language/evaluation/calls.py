@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from landform.diagnostics import did_you_mean
+from landform.language.constraints import TypeConstraint
 from landform.language.evaluation.frame import Code, Frame, Problem, constant, failing
 from landform.language.functions.base import CallError, Function
 from landform.syntax.tree import Call
@@ -14,9 +14,6 @@ from landform.values.convert import ConversionError, convert
 from landform.values.marks import strip_marks
 from landform.values.types import BOOL, DYNAMIC
 from landform.values.value import ANY_UNKNOWN, DYNAMIC_UNKNOWN, FALSE, TRUE, UNKNOWN, Value, unknown
-
-if TYPE_CHECKING:
-    from landform.language.constraints import TypeConstraint
 
 
 def call(node: Call, arguments: Sequence[Code]) -> Code:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from landform.addresses.objects import quote
+from landform.addresses import quote
 from landform.addresses.parse import is_identifier
 from landform.diagnostics import Error
 from landform.language.expression import Expression

@@ -1,10 +1,11 @@
-"""The backslash escapes of quoted strings."""
+"""Writes and reads quoted strings, whose escapes are the same in an instance key as in HCL."""
 
 from __future__ import annotations
 
 import re
 from typing import Final
 
+_ESCAPES: Final = {"\n": "\\n", "\r": "\\r", "\t": "\\t", '"': '\\"', "\\": "\\\\"}
 _SIMPLE: Final = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\"}
 
 
@@ -15,8 +16,24 @@ class EscapeError(ValueError):
         self.end = end
 
 
+def _escape(character: str) -> str:
+    if character in _ESCAPES:
+        return _ESCAPES[character]
+    if character.isprintable():
+        return character
+    code = ord(character)
+    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
+
+
+def quote(text: str) -> str:
+    """The HCL string literal that means exactly this text."""
+    if not text.isprintable() or '"' in text or "\\" in text:
+        text = "".join(map(_escape, text))
+    return '"' + text.replace("${", "$${").replace("%{", "%%{") + '"'
+
+
 def unescape(text: str) -> str:
-    """The meaning of literal text between quotes."""
+    """Replaces the escapes in the text between two quotes. Raises `EscapeError`."""
     if "\\" not in text and "{" not in text:
         return text
     return re.sub(r"\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.?)|\$\$\{|%%\{", _meaning, text)
