@@ -1,74 +1,47 @@
-"""No real plugin at hand asks for a renewal, so a stand-in does."""
+"""No real plugin at hand asks for a renewal, so the fake provider does."""
 
-import asyncio
-from contextlib import nullcontext
-from types import SimpleNamespace
+import pytest
+from msgspec.structs import replace
 
-from landform.diagnostics import ProviderError
-from landform.engine.findings import Findings, Place
-from landform.engine.providers.ephemerals import Ephemerals
-from landform.provider import Reply
-from landform.schema import Block
-from landform.values.value import object_of
+from landform.diagnostics import Error, ProviderError
 
-EMPTY = object_of({})
-LONG_AGO = 1.0
+LONG_AGO, NEVER = 1.0, 1e12
+# Each create in the chain yields to the event loop, which gives the renewals their turns.
+CONFIG = """
+ephemeral "fake_thing" "lease" {}
+resource "fake_thing" "r0" { password_wo = ephemeral.fake_thing.lease.id }
+""" + "".join(f'resource "fake_thing" "r{n + 1}" {{ value = fake_thing.r{n}.id }}\n' for n in range(9))
 
 
-class Vault:
-    def __init__(self, renewals):
-        self.renewals, self.calls, self.exhausted = list(renewals), [], asyncio.Event()
-
-    async def get(self):
-        return self
-
-    async def validate(self, *_):
-        return ()
-
-    async def open_ephemeral(self, *_):
-        return Reply(EMPTY, b"first", renew_at=LONG_AGO)
-
-    async def renew_ephemeral(self, _, private):
-        self.calls.append(("renew", private))
-        answer = self.renewals.pop(0)
-        if not self.renewals:
-            self.exhausted.set()
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
-
-    async def close_ephemeral(self, _, private):
-        self.calls.append(("close", private))
-        return ()
+def apply_with_renewals(engine, renew):
+    changeset = engine.plan(CONFIG)
+    engine.provider.calls.clear()
+    engine.provider.on("open_ephemeral", lambda reply, *_: replace(reply, private=b"first", renew_at=LONG_AGO))
+    engine.provider.on("renew_ephemeral", renew)
+    engine.carry_out(changeset)
 
 
-def lease(*renewals):
-    vault, findings = Vault(renewals), Findings()
-    subject = SimpleNamespace(
-        provider=vault,
-        type_name="vault_token",
-        schema=SimpleNamespace(block=Block()),
-        place=Place(findings, "ephemeral.vault_token.a"),
-        announce=lambda _: nullcontext(),
-        ask=lambda call, *_: call,
-    )
-
-    async def phase():
-        ephemerals = Ephemerals(findings)
-        await ephemerals.open(subject, EMPTY)
-        await vault.exhausted.wait()
-        await ephemerals.close()
-
-    asyncio.run(phase())
-    return vault.calls, [each.summary for each in findings.errors]
+def private_data(engine):
+    return [(call[0], call[2]) for call in engine.provider.calls if call[0] in ("renew_ephemeral", "close_ephemeral")]
 
 
-def test_each_renewal_passes_its_private_data_on_and_the_close_waits_for_no_more():
-    never = 1e12
-    calls, errors = lease(Reply(EMPTY, b"second", renew_at=LONG_AGO), Reply(EMPTY, b"third", renew_at=never))
-    assert calls == [("renew", b"first"), ("renew", b"second"), ("close", b"third")]
-    assert errors == []
+def test_each_renewal_passes_its_private_data_on_and_the_close_waits_for_no_more(engine):
+    following = {
+        b"first": {"private": b"second", "renew_at": LONG_AGO},
+        b"second": {"private": b"third", "renew_at": NEVER},
+    }
+    apply_with_renewals(engine, lambda reply, _, private: replace(reply, **following[private]))
+    assert private_data(engine) == [
+        ("renew_ephemeral", b"first"),
+        ("renew_ephemeral", b"second"),
+        ("close_ephemeral", b"third"),
+    ]
 
 
-def test_a_failed_renewal_is_reported_and_the_lease_is_still_closed():
-    assert lease(ProviderError("Lease revoked")) == ([("renew", b"first"), ("close", b"first")], ["Lease revoked"])
+def test_a_failed_renewal_is_reported_and_the_lease_is_still_closed(engine):
+    def revoked(*_):
+        raise ProviderError("Lease revoked")
+
+    with pytest.raises(Error, match="Lease revoked"):
+        apply_with_renewals(engine, revoked)
+    assert private_data(engine) == [("renew_ephemeral", b"first"), ("close_ephemeral", b"first")]

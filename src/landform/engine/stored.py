@@ -1,46 +1,39 @@
-"""The walk behind the console: values as the state has them, with no call to a provider."""
+"""Evaluates a configuration against the state as it is, for the console. No object is read from its provider."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from landform.config.model import Variable
 from landform.diagnostics import Diagnostic, Error
-from landform.engine.evaluate.evaluator import GivenValues, Walk
+from landform.engine.evaluate.evaluator import Evaluator, GivenValues
 from landform.engine.evaluate.module_values import ModuleValues
 from landform.engine.evaluate.run import Run
+from landform.engine.evaluate.strictness import LENIENT
 from landform.engine.evaluate.variables import unknown_variable
-from landform.engine.graph.builder import build_graph
 from landform.engine.graph.nodes import CheckNode, Node, ResourceNode
 from landform.engine.graph.scheduler import Job
 from landform.state.model import Snapshot
-from landform.values.value import Value
 
 
 async def evaluate_stored(
     run: Run, state: Snapshot, variables: GivenValues
 ) -> tuple[ModuleValues, Sequence[Diagnostic]]:
-    """The root module's values, and the errors. What could not be evaluated is unknown."""
-    walk = EvaluationWalk(run, build_graph(run), state, variables)
+    """The root module's values, and the errors. What is not set, or could not be evaluated, is unknown."""
+    declared, graph = run.config.module.variables, run.graph()
+    unset = {name: (unknown_variable(each), None) for name, each in declared.items() if each.default is None}
+    evaluator = Evaluator(run, graph, state, {**unset, **variables}, LENIENT)
+
+    def visit(node: Node) -> Sequence[Job]:
+        if isinstance(node, ResourceNode):
+            evaluator.expand_as_stored(node)
+        elif not isinstance(node, CheckNode):
+            return evaluator.visit(node)
+        return ()
+
     try:
-        await walk.walk()
+        await evaluator.walk(graph.dag, visit)
     except Error as error:
         if run.interrupt.requested:
             raise
-        return walk.root, error.diagnostics
-    return walk.root, ()
-
-
-class EvaluationWalk(Walk):
-    def root_variable(self, variable: Variable) -> Value:
-        if variable.default is None and variable.name not in self.given:
-            return unknown_variable(variable)
-        return super().root_variable(variable)
-
-    def visit(self, node: Node) -> Sequence[Job]:
-        return () if isinstance(node, CheckNode) else super().visit(node)
-
-    def visit_resource(self, node: ResourceNode) -> Sequence[Job]:
-        self.expand_resource(node)
-        self.show_stored_keys(node)
-        return ()
+        return evaluator.modules.root, error.diagnostics
+    return evaluator.modules.root, ()

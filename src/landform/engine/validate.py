@@ -1,22 +1,23 @@
-"""The validate walk: each block once, with every variable and every resource unknown."""
+"""Validation: each block once, with every variable and every resource unknown. No provider is configured."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
-from landform.addresses import InstanceKey
-from landform.config.model import Condition, Variable
-from landform.diagnostics import ConfigError, warning
-from landform.engine.evaluate.evaluator import Walk
-from landform.engine.evaluate.expansion import Expansion, expand
+from msgspec.structs import replace
+
+from landform.config.model import Condition
+from landform.diagnostics import ConfigError, Diagnostic, Error, warning
+from landform.engine.evaluate.clients import provider_expansion
+from landform.engine.evaluate.evaluator import Evaluator
+from landform.engine.evaluate.expansion import expand
 from landform.engine.evaluate.instance import evaluate_arguments
 from landform.engine.evaluate.module_values import ModuleValues
-from landform.engine.evaluate.provider_configs import provider_expansion
+from landform.engine.evaluate.outputs import evaluate_output
 from landform.engine.evaluate.run import Run
+from landform.engine.evaluate.strictness import LENIENT
 from landform.engine.evaluate.variables import unknown_variable
-from landform.engine.findings import Place
-from landform.engine.graph.builder import build_graph
 from landform.engine.graph.model import Graph
 from landform.engine.graph.nodes import (
     CheckNode,
@@ -29,6 +30,7 @@ from landform.engine.graph.nodes import (
     VariableNode,
 )
 from landform.engine.graph.scheduler import Job
+from landform.engine.providers.call_site import CallSite
 from landform.language.scope import Scope
 from landform.state.model import Snapshot
 from landform.values.marks import strip_marks
@@ -37,94 +39,105 @@ from landform.values.value import Value, unknown
 
 
 async def validate_config(run: Run) -> None:
-    await ValidateWalk(run, build_graph(run)).walk()
+    await _Validator(run, run.graph(), asks_about_provider_blocks=True).validate()
 
 
-class ValidateWalk(Walk):
-    is_inspected = False
+async def validate_before_plan(run: Run, graph: Graph) -> list[Diagnostic]:
+    """Returns the warnings. A provider checks its own block when the plan configures it, with the real values."""
+    return await _Validator(run, graph, asks_about_provider_blocks=False).validate()
 
-    def __init__(self, run: Run, graph: Graph, *, before_plan: bool = False) -> None:
-        super().__init__(run, graph, Snapshot(), {})
-        self._before_plan = before_plan
+
+class _Validator:
+    def __init__(self, run: Run, graph: Graph, *, asks_about_provider_blocks: bool) -> None:
+        self._graph, self._providers = graph, run.providers
+        self._asks_about_provider_blocks = asks_about_provider_blocks
+        self._evaluator = Evaluator(replace(run, inspect=None), graph, Snapshot(), {}, LENIENT)
+        self._findings = self._evaluator.findings
         self._arguments: dict[tuple[ModuleValues, str], Value] = {}
-        self.findings.add(*graph.warnings, *run.config.warnings)
 
-    def root_variable(self, variable: Variable) -> Value:
-        return unknown_variable(variable)
+    async def validate(self) -> list[Diagnostic]:
+        self._findings.add(*self._graph.warnings, *self._graph.config.warnings)
+        await self._evaluator.walk(self._graph.dag, self._visit)
+        return self._findings.warnings
 
-    def variable(self, node: VariableNode, module: ModuleValues) -> Value:
-        """A module must be valid for any input. Only a variable's own rules see the argument."""
-        self._arguments[module, node.variable.name] = super().variable(node, module)
-        return unknown_variable(node.variable)
+    def _visit(self, node: Node) -> Sequence[Job]:
+        evaluator = self._evaluator
+        modules, root = evaluator.modules.instances(node.config), evaluator.modules.root
+        match node:
+            case VariableNode(variable=variable):
+                # A module must be valid for any input. Only a variable's own rules see the argument.
+                for module in modules:
+                    if module is not root:
+                        self._arguments[module, variable.name] = evaluator.variable(node, module)
+                    module.variables[variable.name] = unknown_variable(variable)
+            case ValidationNode():
+                self._test_arguments(node, modules)
+            case OutputNode(output=output):
+                for module in modules:
+                    _check_well_formed(output.preconditions, module.scope)
+                    module.outputs[output.name] = evaluate_output(output, module.scope, is_root=module is root)
+            case CheckNode(check=check):
+                for module in modules:
+                    _check_well_formed(check.assertions, module.scope)
+            case ModuleStart(call=call):
+                for caller, expansion in evaluator.expand(node, call.repetition):
+                    called = evaluator.modules.call(node, caller, expansion, {None: expansion.unknown_iterators()})
+                    # One stand-in says nothing about how many instances there are, so a repeated call stays unknown.
+                    if not call.repetition:
+                        caller.calls[call.name] = called
+            case ProviderNode():
+                return self._check_provider(node, modules[0] if modules else root)
+            case ResourceNode():
+                return [self._check_resource(node, module) for module in modules]
+            case _:
+                return evaluator.visit(node)
+        return ()
 
-    def visit_checked(self, node: ValidationNode | OutputNode | CheckNode, module: ModuleValues) -> None:
-        if not isinstance(node, ValidationNode):
-            super().visit_checked(node, module)
-            return
-        name = node.variable.name
-        module.variables[name] = self._arguments[module, name]
+    def _test_arguments(self, node: ValidationNode, modules: Sequence[ModuleValues]) -> None:
+        name, anything = node.variable.name, unknown_variable(node.variable)
+        for module in modules:
+            module.variables[name] = self._arguments.get((module, name), anything)
         try:
-            super().visit_checked(node, module)
+            self._evaluator.visit(node)
         finally:
-            module.variables[name] = unknown_variable(node.variable)
+            for module in modules:
+                module.variables[name] = anything
 
-    def module_iterators(self, expansion: Expansion) -> Mapping[InstanceKey, Mapping[str, Value]]:
-        return {None: expansion.unknown_iterators()}
-
-    def visit(self, node: Node) -> Sequence[Job]:
-        jobs = super().visit(node)
-        if isinstance(node, ModuleStart) and node.call.repetition:
-            # One stand-in was evaluated, and says nothing about how many instances there are.
-            for caller in self.modules.get(node.config.path, ()):
-                del caller.calls[node.call.name]
-        return jobs
-
-    def test(
-        self,
-        node: Node,
-        address: object,
-        rules: Sequence[Condition],
-        scope: Scope,
-        summary: str,
-        *,
-        only_warn: bool = False,
-    ) -> None:
-        """A condition may be false here, since its block may have no instance; it only has to be well formed."""
-        for rule in rules:
-            rule.condition.evaluate(scope)
-            rule.error_message.evaluate(scope)
-
-    def visit_provider(self, node: ProviderNode, module: ModuleValues) -> Sequence[Job]:
+    def _check_provider(self, node: ProviderNode, module: ModuleValues) -> Sequence[Job]:
         if node.body is None:
             return ()
         expansion = provider_expansion(node, module.scope, allow_unknown=True)
         config = node.body.evaluate(module.scope_with(expansion.unknown_iterators()))
-        # A plan asks again with the real values, and some providers take seconds to answer.
-        return () if self._before_plan else [partial(self._validate_provider, node, config)]
+        return [partial(self._ask_about_provider, node, config)] if self._asks_about_provider_blocks else ()
 
-    async def _validate_provider(self, node: ProviderNode, config: Value) -> None:
-        diagnostics = await self.run.providers.any_of(node.address.source).validate_config(strip_marks(config))
-        Place(self.findings, node.address, node.range, node.body).check(diagnostics, config)
-
-    def visit_resource(self, node: ResourceNode) -> Sequence[Job]:
-        return [self._check_resource(node, module) for module in self.modules.get(node.config.path, ())]
+    async def _ask_about_provider(self, node: ProviderNode, config: Value) -> None:
+        source, site = node.address.source, CallSite(self._findings, node.address, node.range, node.body)
+        site.conceal(config, self._providers.schema(source).config)
+        await site.check(self._providers.any_of(source).validate_config(strip_marks(config)))
 
     def _check_resource(self, node: ResourceNode, module: ModuleValues) -> Job:
         block, parts = node.block, node.parts
         iterators = expand(block.repetition, module.scope, allow_unknown=True).unknown_iterators()
-        scope = module.scope_with(iterators)
         with_self = module.scope_with({**iterators, "self": unknown(parts.schema.block.type)})
-        config = evaluate_arguments(node, scope)
+        config = evaluate_arguments(node, module.scope_with(iterators))
         self._check_ignored(node)
-        self.test(node, node.address, (*block.preconditions, *block.postconditions), with_self, "")
-        for provisioner in parts.provisioners:
-            provisioner.validate(with_self, self.findings, node.address)
-        return partial(self._validate_resource, node, config)
+        _check_well_formed((*block.preconditions, *block.postconditions), with_self)
+        for each in parts.provisioners:
+            arguments = each.body.evaluate(with_self)
+            each.connection(with_self)
+            try:
+                each.provisioner.validate(strip_marks(arguments))
+            except Error as error:
+                site = CallSite(self._findings, node.address, each.block.range, each.body)
+                site.conceal(arguments)
+                site.report(error.diagnostics)
+        return partial(self._ask_about_resource, node, config)
 
-    async def _validate_resource(self, node: ResourceNode, config: Value) -> None:
-        provider, resource = self.run.providers.any_of(node.parts.binding.address.source), node.address.resource
-        diagnostics = await provider.validate(resource.mode, resource.type, strip_marks(config))
-        Place(self.findings, node.address, node.range, node.parts.body).check(diagnostics, config)
+    async def _ask_about_resource(self, node: ResourceNode, config: Value) -> None:
+        provider = self._providers.any_of(node.parts.binding.address.source)
+        site = CallSite(self._findings, node.address, node.range, node.parts.body)
+        site.conceal(config, node.parts.schema.block)
+        await site.check(provider.validate(node.mode, node.address.resource.type, strip_marks(config)))
 
     def _check_ignored(self, node: ResourceNode) -> None:
         schema = node.parts.schema.block
@@ -136,8 +149,15 @@ class ValidateWalk(Walk):
             holder = get_path(unknown(schema.type), path[:-1])
             if holder and holder.type.kind == "map" and isinstance(path[-1], str):
                 detail = f'A key of a map is ignored only in brackets: {path_text(path[:-1])[1:]}["{path[-1]}"].'
-                self.findings.add(warning("Ineffective ignore_changes element", detail, at=at))
+                self._findings.add(warning("Ineffective ignore_changes element", detail, at=at))
             attribute = schema.attributes.get(name)
             if attribute and attribute.computed and not attribute.optional:
                 detail = f'Only the provider sets "{name}", so there is no change to ignore.'
-                self.findings.add(warning("Redundant ignore_changes element", detail, at=node.range))
+                self._findings.add(warning("Redundant ignore_changes element", detail, at=node.range))
+
+
+def _check_well_formed(rules: Iterable[Condition], scope: Scope) -> None:
+    """A condition may be false here, since its block may turn out to have no instance."""
+    for rule in rules:
+        rule.condition.evaluate(scope)
+        rule.error_message.evaluate(scope)

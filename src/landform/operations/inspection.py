@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from landform.addresses import ProviderSource
 from landform.config.model import Config
 from landform.diagnostics import ConfigError, Severity
-from landform.engine.graph import builder
 from landform.engine.plan.orphans import resolve_legacy_providers
 from landform.engine.providers.objects import schemas_of_state
 from landform.engine.stored import evaluate_stored
@@ -61,4 +60,6 @@ def state_schemas(session: Session, state: Snapshot) -> Schemas:
 
 def block_dependencies(session: Session) -> dict[str, tuple[str, ...]]:
     with open_phase(session, session.config(), Snapshot(), session.functions()) as phase:
-        return builder.block_dependencies(phase.run)
+        graph = phase.run.graph()
+    graph.check()
+    return graph.nearest_dependencies()

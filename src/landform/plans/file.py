@@ -151,14 +151,14 @@ def _pack(changeset: Changeset) -> _Plan:
 def _unpack(plan: _Plan, name: str) -> Changeset:
     fields, (lineage, serial, state) = asdict(plan), plan.prior_state
     fields.update(
-        changes=[_unpack_change(change) for change in plan.changes],
-        drift=[_unpack_change(change) for change in plan.drift],
-        outputs=[
+        changes=tuple(map(_unpack_change, plan.changes)),
+        drift=tuple(map(_unpack_change, plan.drift)),
+        outputs=tuple(
             OutputChange(
                 o.name, o.action, _unpack_value(o.before), _unpack_value(o.after), o.before_sensitive, o.after_sensitive
             )
             for o in plan.outputs
-        ],
+        ),
         prior_state=replace(decode_state(state, name), lineage=lineage, serial=serial),
         schemas=dict(plan.schemas),
         variables={name: _unpack_value(value) for name, value in plan.variables.items()},

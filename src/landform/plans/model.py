@@ -119,9 +119,9 @@ class Changeset(Struct, frozen=True, kw_only=True):
 
     options: PlanOptions
     timestamp: str
-    changes: list[ResourceChange]  # no-ops included
-    drift: list[ResourceChange]
-    outputs: list[OutputChange]
+    changes: tuple[ResourceChange, ...]  # no-ops included
+    drift: tuple[ResourceChange, ...]
+    outputs: tuple[OutputChange, ...]
     checks: tuple[CheckResult, ...]
     # After moves, imports and the refresh. Its lineage and serial are those of the state that was read.
     prior_state: Snapshot
@@ -149,7 +149,7 @@ class Changeset(Struct, frozen=True, kw_only=True):
     def refresh_alone(self) -> Changeset:
         """Keeps only what making the plan has learned, which is what the `refresh` command saves."""
         options = replace(self.options, mode="refresh-only")
-        return replace(self, options=options, changes=[], outputs=[], checks=self.prior_state.checks)
+        return replace(self, options=options, changes=(), outputs=(), checks=self.prior_state.checks)
 
 
 class PlanFailed(Error):

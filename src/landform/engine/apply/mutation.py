@@ -1,4 +1,8 @@
-"""The calls that change the world, each between its intent and its result in the journal."""
+"""The calls that change the world.
+
+Each stands between two journal records: an intent, which is durable before the call starts, and the result. The result
+is recorded before any error is raised, since a failed call can still return an object.
+"""
 
 from __future__ import annotations
 
@@ -7,16 +11,15 @@ import os
 from msgspec.structs import replace
 
 from landform.addresses import InstanceAddress
-from landform.diagnostics import Error
 from landform.engine.interrupt import Interrupt
-from landform.engine.providers.client import Subject
+from landform.engine.providers.client import ResourceClient
 from landform.engine.providers.objects import sensitive_paths, to_stored, with_marks
 from landform.engine.providers.proposal import Proposal
 from landform.plans.model import Action, ResourceChange
 from landform.plans.rules.actions import is_unchanged
 from landform.plans.rules.blocks import without_write_only
 from landform.plans.rules.consistency import differences, unknown_paths
-from landform.provider import ChangeRequest, Reply
+from landform.provider import Reply
 from landform.state.model import Slot, StoredObject
 from landform.state.recorder import Intent, Recorder, Update
 from landform.values.marks import strip_marks, unknown_as_null
@@ -30,24 +33,22 @@ class Mutator:
         self._deposed: dict[InstanceAddress, Slot] = {}
 
     async def write(
-        self, subject: Subject, change: ResourceChange, config: Value, proposal: Proposal, like: StoredObject
+        self, client: ResourceClient, change: ResourceChange, config: Value, proposal: Proposal, like: StoredObject
     ) -> Value:
         """Creates or updates. Whatever object comes back is saved, even with an error."""
-        creating, slot, schema = change.action.creates, change.slot, subject.schema
-        prior, planned = subject.absent if creating else strip_marks(change.before), strip_marks(proposal.after)
+        creating, slot, schema = change.action.creates, change.slot, client.schema
+        prior, planned = client.absent if creating else change.before, strip_marks(proposal.after)
         old = self._recorder.state.get(slot)
         like = replace(like, extra=old.extra) if old and old.extra and not creating else like
-        if old and not creating and is_unchanged(prior, planned):
+        if old and not creating and is_unchanged(strip_marks(prior), planned):
             # Only the marks differ, or nothing after all: the provider has nothing to do.
             stored = to_stored(schema, proposal.after, Reply(prior, old.private, old.identity), like)
             self._recorder.record(Update(slot, stored, change.provider))
             return proposal.after
 
-        intent, planning = Intent(slot, "create" if creating else "update"), proposal.reply
-        request = ChangeRequest(
-            subject.type_name, prior, planned, strip_marks(config), planning.private, planning.identity, subject.meta
-        )
-        reply = await self._call(subject, intent, request)
+        intent = Intent(slot, "create" if creating else "update")
+        client.site.conceal(change.before)
+        reply = await self._call(client, intent, prior, replace(proposal.reply, value=proposal.after), config)
         failed = any(each.is_error for each in reply.diagnostics)
         complaints = [] if failed else _complaints(planned, reply)
         failed = failed or bool(complaints)
@@ -63,8 +64,9 @@ class Mutator:
                 updates.append(Update(self._deposed[slot.address], old, change.provider))
             updates.append(Update(slot, to_stored(schema, value, reply, like), change.provider))
         self._recorder.record(*updates, settles=intent)
-        subject.place.check(reply.diagnostics, config, change.before, value)
-        subject.place.fault("Provider produced inconsistent result after apply", complaints)
+        client.site.conceal(value)
+        client.site.report(reply.diagnostics)
+        client.site.fault("Provider produced inconsistent result after apply", complaints)
         return value
 
     def untaint(self, change: ResourceChange) -> None:
@@ -74,35 +76,30 @@ class Mutator:
     def slot_to_delete(self, change: ResourceChange) -> Slot:
         return self._deposed[change.address] if change.action is Action.CREATE_THEN_DELETE else change.slot
 
-    async def delete(self, subject: Subject, change: ResourceChange, stored: StoredObject) -> None:
+    async def delete(self, client: ResourceClient, change: ResourceChange, stored: StoredObject) -> None:
         """A failed delete keeps the object, as the provider last saw it."""
         private = change.private if change.action is Action.DELETE else stored.private
-        intent, absent = Intent(subject.slot, "delete"), subject.absent
-        request = ChangeRequest(
-            subject.type_name, strip_marks(change.before), absent, absent, private, stored.identity, subject.meta
-        )
-        reply = await self._call(subject, intent, request)
+        intent, absent = Intent(client.slot, "delete"), client.absent
+        reply = await self._call(client, intent, change.before, Reply(absent, private, stored.identity), absent)
         updates = []
         if not reply.value.is_null:
-            left = with_marks(subject.schema.block, unknown_as_null(reply.value), stored.sensitive_paths)
-            updates = [Update(subject.slot, to_stored(subject.schema, left, reply, stored), change.provider)]
+            left = with_marks(client.schema.block, unknown_as_null(reply.value), stored.sensitive_paths)
+            updates = [Update(client.slot, to_stored(client.schema, left, reply, stored), change.provider)]
         elif not any(each.is_error for each in reply.diagnostics):
-            updates = [Update(subject.slot, None, change.provider)]
+            updates = [Update(client.slot, None, change.provider)]
         self._recorder.record(*updates, settles=intent)
-        subject.place.check(reply.diagnostics, change.before)
+        client.site.report(reply.diagnostics)
         if not reply.value.is_null:
-            subject.place.fault("Provider returned invalid result object after apply", ["it is there after its delete"])
+            client.site.fault("Provider returned invalid result object after apply", ["it is there after its delete"])
 
-    async def _call(self, subject: Subject, intent: Intent, request: ChangeRequest) -> Reply:
-        provider = await subject.provider.get()
+    async def _call(self, client: ResourceClient, intent: Intent, prior: Value, planned: Reply, config: Value) -> Reply:
+        # Configuring can fail or take long, and must not leave an intent for a call that was never made.
+        await client.provider.get()
         if self._interrupt.requested:
             raise self._interrupt.error()
         await self._recorder.intend(intent)
-        try:
-            return await provider.apply(request)
-        except Error as error:
-            # With no answer, the intent stays open: the object is reported as one that may have changed.
-            raise Error(map(subject.place.locate, error.diagnostics)) from error
+        # If this raises there is no answer, and the intent stays open: the object is reported as "may have changed".
+        return await client.apply(prior, planned, config)
 
 
 def _complaints(planned: Value, reply: Reply) -> list[str]:

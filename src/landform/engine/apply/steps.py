@@ -1,4 +1,9 @@
-"""The graph that an apply walks: the static graph, with a step for each write and each delete."""
+"""The graph that an apply walks: the static graph, with a step added for each write and each delete.
+
+A resource's own node only expands it. Its writes come after that node and before a barrier, and whatever refers to the
+resource waits for the barrier. So references order the writes. Deletes are ordered by the dependencies in the state,
+since their blocks may be gone: `plans/rules/ordering.py` adds those edges between groups of steps.
+"""
 
 from __future__ import annotations
 
@@ -23,10 +28,10 @@ class Write(Struct, frozen=True, gc=False):
 
 
 class Delete(Struct, frozen=True, gc=False):
-    """`rehearse` says that the create which follows can already pass its final plan, and so must."""
+    """With `plan_first`, the create that follows gets its final plan first, so that a fault in it deletes nothing."""
 
     change: ResourceChange
-    rehearse: bool = False
+    plan_first: bool = False
 
     def __str__(self) -> str:
         return f"{self.change.slot} (destroy)"
@@ -64,7 +69,6 @@ class _Builder:
         self._providers = {each: graph.provider(each) for each in {change.provider for change in changeset.changes}}
         for item in graph.dag.items:
             self._dag.add(item)
-        # A block's own node expands it. What refers to the block waits for this barrier, behind its writes.
         self._done = {node.id: self._dag.add() for node in graph.resources.values()}
         for node, done in self._done.items():
             self._dag.connect(node, done)
@@ -88,9 +92,9 @@ class _Builder:
             dag.connect(*((delete, write) if change.action is Action.DELETE_THEN_CREATE else (write, delete)))
 
     def _delete(self, change: ResourceChange, block: ConfigResource, node: ResourceNode | None) -> int:
-        rehearse = node is not None and change.action is Action.DELETE_THEN_CREATE and self._is_settled(node)
-        step = self._step(Delete(change, rehearse))
-        if node and rehearse:
+        plan_first = node is not None and change.action is Action.DELETE_THEN_CREATE and self._is_settled(node)
+        step = self._step(Delete(change, plan_first))
+        if node and plan_first:
             self._dag.connect(node.id, step)
         provider = self._providers[change.provider]
         assert provider, "the plan has checked it"
@@ -116,13 +120,13 @@ class _Builder:
             self._names[block] = str(block)
         name, stored = self._names[block], self._changeset.prior_state.get(change.slot)
         dependencies = stored.dependencies if stored else self._graph.dependencies[name]
-        source, leftover = change.provider.source.identity, change.deposed is not None
-        self._groups.setdefault(Group(timing, name, change.address.module, source, dependencies, leftover), []).append(
+        source, deposed = change.provider.source.identity, change.deposed is not None
+        self._groups.setdefault(Group(timing, name, change.address.module, source, dependencies, deposed), []).append(
             step
         )
 
     def _awaited(self, first: int, then: int) -> list[int]:
-        """What stands for a static edge. A reference to `a.b[0]` does not wait for `a.b[1]`, or fail with it."""
+        """The steps to wait for in place of a static node. A reference to `a.b[0]` does not wait for `a.b[1]`."""
         keys = self._graph.keys_used.get((first, then))
         if keys and None not in keys and all((first, key) in self._writes for key in keys):
             return [write for key in keys for write in self._writes[first, key]]

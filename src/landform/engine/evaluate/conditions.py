@@ -1,46 +1,112 @@
-"""Validations, preconditions, postconditions and assertions, and the record of how each fared."""
+"""Tests validations, preconditions, postconditions and the assertions of checks."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Final, Literal
+from collections.abc import Iterable, Sequence
+from typing import Final
+
+from msgspec.structs import replace
 
 from landform.config.model import Condition
 from landform.diagnostics import ConfigError, Diagnostic, Error, Range, Severity, warning
-from landform.engine.graph.nodes import CheckNode, Node, OutputNode, ResourceNode, ValidationNode
+from landform.engine.evaluate.check_results import CheckResults
+from landform.engine.evaluate.instance import Instance
+from landform.engine.evaluate.module_values import ModuleValues
+from landform.engine.evaluate.strictness import STRICT, Strictness
+from landform.engine.findings import Findings
+from landform.engine.graph.model import Graph
+from landform.engine.graph.nodes import CheckNode, Node, OutputNode, ValidationNode
 from landform.language.scope import Scope
-from landform.state.model import CheckedObject, CheckResult, CheckStatus
 from landform.values.convert import convert
 from landform.values.paths import ConversionError
 from landform.values.types import BOOL, STRING
 from landform.values.value import Value, string
 
-CheckKind = Literal["resource", "output", "check", "var"]
-_WORST_FIRST: Final[tuple[CheckStatus, ...]] = ("error", "fail", "unknown")
 _NO_MESSAGE: Final = string("The error message could not be evaluated.")
 
 
-def _conditions_of(node: Node) -> tuple[CheckKind, Sequence[Condition]] | None:
-    match node:
-        case ResourceNode(block=block):
-            return "resource", (*block.preconditions, *block.postconditions)
-        case OutputNode(output=output):
-            return "output", output.preconditions
-        case ValidationNode(variable=variable):
-            return "var", variable.validations
-        case CheckNode(check=check):
-            return "check", check.assertions
-    return None
+class Conditions:
+    """Each test raises the errors that it finds, keeps the warnings, and notes its outcome in `results`."""
+
+    def __init__(self, graph: Graph, strictness: Strictness, findings: Findings) -> None:
+        self._graph, self._strictness, self._findings = graph, strictness, findings
+        self.results = CheckResults(graph.nodes())
+
+    def expect(self, node: Node, modules: Iterable[ModuleValues]) -> None:
+        self.results.expect(node, (_within(module, node) for module in modules))
+
+    def test_variable(self, node: ValidationNode, modules: Sequence[ModuleValues], set_at: Range) -> None:
+        """No operation goes on with an invalid input."""
+        self.expect(node, modules)
+        rules, summary = node.variable.validations, "Invalid value for variable"
+        for module in modules:
+            self._test(node, _within(module, node), rules, module.scope, summary, STRICT, set_at)
+
+    def test_output(self, node: OutputNode, module: ModuleValues) -> None:
+        if rules := node.output.preconditions:
+            summary = "Module output value precondition failed"
+            self._test(node, _within(module, node), rules, module.scope, summary, self._strictness)
+
+    def test_check(self, node: CheckNode, modules: Sequence[ModuleValues]) -> None:
+        self.expect(node, modules)
+        rules, strictness = node.check.assertions, replace(self._strictness, failed_condition=Severity.WARNING)
+        for module in modules:
+            self._test(node, _within(module, node), rules, module.scope, "Check block assertion failed", strictness)
+
+    def test_preconditions(self, instance: Instance) -> None:
+        if rules := instance.node.block.preconditions:
+            summary = "Resource precondition failed"
+            self._test(instance.node, instance.address, rules, instance.scope, summary, self._strictness)
+
+    def test_postconditions(self, instance: Instance) -> None:
+        if rules := instance.node.block.postconditions:
+            summary = "Resource postcondition failed"
+            self._test(instance.node, instance.address, rules, instance.scope_with_self(), summary, self._strictness)
+
+    def fail_check_or_raise(self, instance: Instance, error: Error) -> None:
+        """A data source inside a check cannot stop a run: its failure is that of the check."""
+        if instance.node.block.check is None:
+            raise error
+        self._findings.add_as_warnings(error)
+        check, first = self._graph.checks[instance.node.config.path, instance.node.block.check], error.diagnostics[0]
+        self.results.of(check, _within(instance.module, check))[None] = ("fail", f"{first.summary}: {first.detail}")
+
+    def _test(
+        self,
+        node: Node,
+        address: object,
+        rules: Sequence[Condition],
+        scope: Scope,
+        summary: str,
+        strictness: Strictness,
+        at: Range | None = None,
+    ) -> None:
+        outcomes, severity = self.results.of(node, address), strictness.failed_condition
+        found: list[Diagnostic] = []
+        for rule in rules:
+            verdict, message, problems = _evaluate(rule, scope)
+            found += [replace(each, severity=strictness.broken_condition) for each in problems]
+            if verdict is None and not problems and isinstance(node, CheckNode):
+                detail = "The condition depends on values that only the apply will tell."
+                found.append(warning("Check block assertion known after apply", detail, at=rule.condition.range))
+            if verdict is not False:
+                outcomes[rule.range] = ("error" if problems else "pass" if verdict else "unknown", "")
+                continue
+            text = _shown(message)
+            outcomes[rule.range] = ("fail", "" if message.marks else text)
+            detail = f"{text}\n\nThe rule is at {rule.range}." if at else text
+            found.append(Diagnostic(severity, summary, detail, at or rule.condition.range, str(address)))
+            if message.marks:
+                kind = severity if isinstance(node, ValidationNode) else Severity.WARNING
+                advice = "Build it from values that can be shown."
+                found.append(
+                    Diagnostic(kind, "Error message refers to sensitive values", advice, rule.error_message.range)
+                )
+        self._findings.check(found)
 
 
-def _overall(statuses: Iterable[CheckStatus]) -> CheckStatus:
-    found = set(statuses)
-    return next((status for status in _WORST_FIRST if status in found), "pass")
-
-
-def _status(results: Mapping[Range | None, tuple[CheckStatus, str]], rules: Sequence[Condition]) -> CheckStatus:
-    untested: list[CheckStatus] = ["unknown" for rule in rules if rule.range not in results]
-    return _overall([*untested, *(status for status, _ in results.values())])
+def _within(module: ModuleValues, node: Node) -> str:
+    return f"{module.address}.{node.name}" if module.address.steps else node.name
 
 
 def verdict_of(rule: Condition, scope: Scope) -> bool | None:
@@ -88,72 +154,3 @@ def _evaluate(rule: Condition, scope: Scope) -> tuple[bool | None, Value, list[D
     except Error as error:
         problems += error.diagnostics
     return verdict, message, problems
-
-
-class Conditions:
-    def __init__(self, nodes: Iterable[Node]) -> None:
-        self._blocks = {node: found for node in nodes if (found := _conditions_of(node)) and found[1]}
-        self._objects: dict[Node, dict[str, dict[Range | None, tuple[CheckStatus, str]]]] = {}
-
-    def expect(self, node: Node, addresses: Iterable[object]) -> None:
-        """Notes which objects a block has. Their conditions are unknown until they are tested."""
-        if node in self._blocks:
-            objects = self._objects.setdefault(node, {})
-            for address in addresses:
-                objects.setdefault(str(address), {})
-
-    def test(
-        self,
-        node: Node,
-        address: object,
-        rules: Sequence[Condition],
-        scope: Scope,
-        summary: str,
-        *,
-        at: Range | None = None,
-        severity: Severity = Severity.ERROR,
-    ) -> list[Diagnostic]:
-        """`severity` is that of a rule that fails. One that cannot be evaluated, message included, is an error."""
-        results = self._objects.setdefault(node, {}).setdefault(str(address), {})
-        found: list[Diagnostic] = []
-        for rule in rules:
-            verdict, message, problems = _evaluate(rule, scope)
-            found += problems
-            if verdict is None and not problems and isinstance(node, CheckNode):
-                detail = "The condition depends on values that only the apply will tell."
-                found.append(warning("Check block assertion known after apply", detail, at=rule.condition.range))
-            if verdict is not False:
-                results[rule.range] = ("error" if problems else "pass" if verdict else "unknown", "")
-                continue
-            text = _shown(message)
-            results[rule.range] = ("fail", "" if message.marks else text)
-            detail = f"{text}\n\nThe rule is at {rule.range}." if at else text
-            found.append(Diagnostic(severity, summary, detail, at or rule.condition.range, str(address)))
-            if message.marks:
-                kind = severity if isinstance(node, ValidationNode) else Severity.WARNING
-                advice = "Build it from values that can be shown."
-                found.append(
-                    Diagnostic(kind, "Error message refers to sensitive values", advice, rule.error_message.range)
-                )
-        return found
-
-    def fail(self, node: Node, address: str, error: Error) -> None:
-        """For a failure that is not that of a rule."""
-        first = error.diagnostics[0]
-        results = self._objects.setdefault(node, {}).setdefault(address, {})
-        results[None] = ("fail", f"{first.summary}: {first.detail}")
-
-    def results(self) -> tuple[CheckResult, ...]:
-        found = []
-        for node, (kind, rules) in self._blocks.items():
-            objects = tuple(
-                CheckedObject(
-                    address,
-                    _status(results, rules),
-                    tuple(message for status, message in results.values() if status == "fail" and message),
-                )
-                for address, results in self._objects.get(node, {}).items()
-            )
-            status = _overall(each.status for each in objects) if node in self._objects else "unknown"
-            found.append(CheckResult(kind, str(node), status, objects))
-        return tuple(sorted(found, key=lambda result: result.address))

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from landform.addresses import InstanceAddress, InstanceKey, ResourceAddress
 from landform.diagnostics import ConfigError
-from landform.engine.evaluate.module_values import Instances, ModuleValues
+from landform.engine.evaluate.module_values import ModuleValues
 from landform.engine.graph.nodes import ResourceNode
 from landform.language.scope import Scope
 from landform.plans.rules.blocks import without_write_only
@@ -23,14 +23,15 @@ class Instance(Struct, frozen=True):
     address: InstanceAddress
     scope: Scope
 
-    @property
-    def siblings(self) -> Instances:
-        return self.module.resources[self.address.resource]
+    def arguments(self) -> Value:
+        return evaluate_arguments(self.node, self.scope)
 
     def set_value(self, value: Value) -> None:
-        self.siblings.put(self.address.key, value)
+        """From now on, references to the instance give this."""
+        self.module.resources[self.address.resource].put(self.address.key, value)
 
-    def scope_with_self(self, value: Value) -> Scope:
+    def scope_with_self(self) -> Scope:
+        value = self.module.resources[self.address.resource].get(self.address.key)
         return self.module.scope_with({**self.scope.variables, "self": value})
 
 
@@ -45,7 +46,7 @@ def evaluate_arguments(node: ResourceNode, scope: Scope) -> Value:
     """The block's arguments. Nothing that reaches a state or a plan may be ephemeral."""
     parts = node.parts
     config = parts.body.evaluate(scope)
-    if config.deep_marks & EPHEMERAL and node.address.resource.mode != "ephemeral":
+    if config.deep_marks & EPHEMERAL and node.mode != "ephemeral":
         for path in marked_paths(without_write_only(parts.schema.block, config), EPHEMERAL):
             keys = [key for key in map(step_key, path) if isinstance(key, str | int)]
             raise ConfigError(

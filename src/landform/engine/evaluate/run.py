@@ -10,18 +10,20 @@ from landform.addresses import InstanceAddress, ModuleInstance, ProviderConfigAd
 from landform.config.model import Config
 from landform.diagnostics import Diagnostic
 from landform.engine.evaluate.module_values import ModuleValues
+from landform.engine.graph.builder import build_graph
+from landform.engine.graph.model import Graph
+from landform.engine.graph.provisioners import FindProvisioner
 from landform.engine.interrupt import Interrupt
 from landform.engine.providers.pool import ProviderHandle, ProviderPool
 from landform.events import Listener
 from landform.language.functions.table import Functions
-from landform.provider import Provisioner
 from landform.values.value import Value
 
 
 class Run(Struct, frozen=True, kw_only=True):
     config: Config
     providers: ProviderPool
-    provisioner: Callable[[str], Provisioner | None]
+    provisioner: FindProvisioner
     functions: Functions
     emit: Listener
     warn: Callable[[Diagnostic], None]
@@ -33,3 +35,6 @@ class Run(Struct, frozen=True, kw_only=True):
     intercept: Callable[[InstanceAddress, ProviderConfigAddress], ProviderHandle | None] | None = None
     module_outputs: Callable[[ModuleInstance, Config], dict[str, Value] | None] | None = None
     inspect: Callable[[ModuleValues], None] | None = None
+
+    def graph(self) -> Graph:
+        return build_graph(self.config, self.providers, self.provisioner)

@@ -9,8 +9,6 @@ from typing import Final, TypeVar
 from landform.addresses import ConfigResource, ModulePath, ProviderConfigAddress, ProviderSource, Resource
 from landform.config.model import Condition, Config, Import, ProviderRef, Repetition
 from landform.diagnostics import ConfigError, Diagnostic, Error, Range, Severity, did_you_mean, warning
-from landform.engine.apply.provisioning import Provisioning
-from landform.engine.evaluate.run import Run
 from landform.engine.graph.bindings import Binding, bind, is_proxy
 from landform.engine.graph.model import Graph
 from landform.engine.graph.nodes import (
@@ -27,7 +25,9 @@ from landform.engine.graph.nodes import (
     ValidationNode,
     VariableNode,
 )
+from landform.engine.graph.provisioners import CompiledProvisioner, FindProvisioner
 from landform.engine.graph.references import check_attribute, check_subject, literal_key, named_output
+from landform.engine.providers.pool import ProviderPool
 from landform.language.bodies import CompiledBody
 from landform.language.expression import Expression
 from landform.language.references import Reference
@@ -38,10 +38,10 @@ N = TypeVar("N", bound=Node)
 _KINDS: Final = {"managed": "resource type", "data": "data source", "ephemeral": "ephemeral resource"}
 
 
-def build_graph(run: Run) -> Graph:
+def build_graph(root: Config, providers: ProviderPool, find_provisioner: FindProvisioner) -> Graph:
     """Raises for a cycle. Other faults are left on their nodes."""
-    builder = _Builder(run)
-    for config in run.config.walk():
+    builder = _Builder(root, providers, find_provisioner)
+    for config in root.walk():
         builder.declare(config)
     builder.declare_imports()
     for node in list(builder.graph.nodes()):
@@ -50,14 +50,6 @@ def build_graph(run: Run) -> Graph:
     if cycles := builder.graph.dag.untangle():
         raise Error(map(_cycle_error, cycles))
     return builder.graph
-
-
-def block_dependencies(run: Run) -> dict[str, tuple[str, ...]]:
-    """For each resource block, the nearest blocks that it depends on."""
-    graph = build_graph(run)
-    if problems := [problem for node in graph.nodes() for problem in node.problems]:
-        raise Error(problems)
-    return graph.nearest_dependencies()
 
 
 def _cycle_error(cycle: list[Node]) -> Diagnostic:
@@ -91,9 +83,9 @@ def _iterators(repetition: Repetition | None) -> tuple[str, ...]:
 
 
 class _Builder:
-    def __init__(self, run: Run) -> None:
-        self.graph = Graph(run.config)
-        self._run = run
+    def __init__(self, root: Config, providers: ProviderPool, find_provisioner: FindProvisioner) -> None:
+        self.graph = Graph(root)
+        self._root, self._providers, self._find_provisioner = root, providers, find_provisioner
         self._starts: dict[ModulePath, ModuleStart] = {}
         self._ends: dict[ModulePath, ModuleEnd] = {}
         self._variables: dict[tuple[ModulePath, str], VariableNode] = {}
@@ -149,7 +141,7 @@ class _Builder:
             )
 
     def declare_imports(self) -> None:
-        root = self._run.config
+        root = self._root
         for block in root.module.imports:
             address = ConfigResource(tuple(name for name, _ in block.modules), block.resource)
             if target := self.graph.resources.get(address):
@@ -185,7 +177,7 @@ class _Builder:
             case ProviderNode(block=provider) if provider:
                 self._refer(node, _references(provider.for_each))
                 if not provider.body.is_empty:
-                    node.body = CompiledBody(provider.body, self._run.providers.schema(node.address.source).config)
+                    node.body = CompiledBody(provider.body, self._providers.schema(node.address.source).config)
                     self._refer(node, node.body.references, ("each",) if provider.for_each else ())
             case ResourceNode():
                 self._link_resource(node)
@@ -219,7 +211,11 @@ class _Builder:
         self._refer(node, parts.meta.references if parts.meta else ())
         for provisioner in parts.provisioners:
             # A provisioner runs once its object exists, so it may name its own resource.
-            others = [each for each in provisioner.references if each.resource != block.address]
+            others = [
+                each
+                for each in (*provisioner.body.references, *provisioner.connection_references)
+                if each.resource != block.address
+            ]
             self._refer(node, others, (*iterators, "self"))
         for trigger in block.replace_triggered_by:
             computed = [step for step in trigger.path if isinstance(step, Expression)]
@@ -229,7 +225,7 @@ class _Builder:
             self._link_import(node, each)
 
     def _link_import(self, node: Node, block: Import) -> None:
-        root, keys = self._run.config, [key for _, key in block.modules]
+        root, keys = self._root, [key for _, key in block.modules]
         self._refer(node, _references(block.for_each), (), root)
         references = _references(block.id, block.identity, block.key, *keys)
         self._refer(node, references, ("each",) if block.for_each else (), root)
@@ -241,15 +237,17 @@ class _Builder:
 
     def _compile(self, node: ResourceNode) -> CompiledResource:
         config, block = node.config, node.block
-        binding = bind(self._run.config, config.path, block.provider, block.range)
-        schema = resource_schema(self._run, binding.address.source, block.address, block.type_range)
-        meta, meta_schema = None, self._run.providers.schema(binding.address.source).meta
+        binding = bind(self._root, config.path, block.provider, block.range)
+        schema = resource_schema(self._providers, binding.address.source, block.address, block.type_range)
+        meta, meta_schema = None, self._providers.schema(binding.address.source).meta
         if meta_body := config.module.provider_meta.get(block.provider.name):
             if meta_schema is None:
                 detail = f"{binding.address.source.short} takes no provider_meta."
                 raise ConfigError("Unsupported provider_meta block", detail, at=meta_body.range)
             meta = CompiledBody(meta_body, meta_schema)
-        provisioners = tuple(Provisioning(each, block.connection, self._run.provisioner) for each in block.provisioners)
+        provisioners = tuple(
+            CompiledProvisioner(each, block.connection, self._find_provisioner) for each in block.provisioners
+        )
         # The import command needs the rest even if the arguments are wrong.
         body = CompiledBody(NativeBody({}, [], block.range), Block())
         with _noting_problems(node):
@@ -303,16 +301,16 @@ class _Builder:
             raise ConfigError("Reference to scoped resource", detail, at=reference.range)
         self.graph.keys_used.setdefault((target.id, node.id), set()).add(literal_key(reference))
         source = target.config.module.provider_source(target.block.provider.name)
-        schema = self._run.providers.schema(source).of_mode(address.resource.mode).get(address.resource.type)
+        schema = self._providers.schema(source).of_mode(address.resource.mode).get(address.resource.type)
         with _noting_problems(node):
             if schema and (deprecation := check_attribute(target.block, schema.block, reference)):
                 self.graph.warnings.append(deprecation)
         return target
 
 
-def resource_schema(run: Run, source: ProviderSource, resource: Resource, at: Range) -> ResourceSchema:
+def resource_schema(providers: ProviderPool, source: ProviderSource, resource: Resource, at: Range) -> ResourceSchema:
     mode, name = resource.mode, resource.type
-    schemas = run.providers.schema(source)
+    schemas = providers.schema(source)
     if found := schemas.of_mode(mode).get(name):
         return found
     hint = did_you_mean(name, schemas.of_mode(mode))

@@ -1,4 +1,8 @@
-"""The static graph of a configuration, and what follows from it about its resources."""
+"""The static graph of a configuration, and which resources depend on which.
+
+The state stores each resource's dependencies in full, the indirect ones included. To keep that cheap, a set of
+resources is an integer with one bit for each, and one pass in dependency order finds the sets of all nodes.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +11,7 @@ from functools import cached_property
 
 from landform.addresses import ConfigResource, InstanceKey, ModulePath, ProviderConfigAddress
 from landform.config.model import Config
-from landform.diagnostics import Diagnostic
+from landform.diagnostics import Diagnostic, Error
 from landform.engine.graph.nodes import CheckNode, GeneratedNode, Node, OutputNode, ProviderNode, ResourceNode
 from landform.plans.dag import Dag
 
@@ -74,7 +78,13 @@ class Graph:
         """What the state stores for each block."""
         return self._named(self._upstream)
 
+    def check(self) -> None:
+        """Raises the problems of all nodes, for a caller that will not walk the graph."""
+        if problems := [problem for node in self.nodes() for problem in node.problems]:
+            raise Error(problems)
+
     def nearest_dependencies(self) -> dict[str, tuple[str, ...]]:
+        """For each resource block, those that it depends on with no other resource in between."""
         return self._named(self._gather(through_resources=False))
 
     def _named(self, bits: list[int]) -> dict[str, tuple[str, ...]]:
@@ -96,7 +106,7 @@ class Graph:
         else:
             groups = ([n] if isinstance(n, ResourceNode) else self.upstream(n) for n in self.awaited[data.address])
             found = (node for group in groups for node in group)
-        return {node.address for node in found if node.address.resource.mode == "managed"}
+        return {node.address for node in found if node.mode == "managed"}
 
 
 def _positions(bits: int) -> Iterator[int]:

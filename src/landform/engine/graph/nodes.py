@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from landform.addresses import ConfigResource, ProviderConfigAddress, module_text
+from landform.addresses import ConfigResource, Mode, ProviderConfigAddress, module_text
 from landform.config.model import (
     Check,
     Config,
@@ -17,8 +17,8 @@ from landform.config.model import (
     Variable,
 )
 from landform.diagnostics import Diagnostic, Range
-from landform.engine.apply.provisioning import Provisioning
 from landform.engine.graph.bindings import Binding
+from landform.engine.graph.provisioners import CompiledProvisioner
 from landform.language.bodies import CompiledBody
 from landform.schema import ResourceSchema
 
@@ -43,7 +43,7 @@ class ModuleStart(Node):
 
 
 class ModuleEnd(Node):
-    pass
+    """Waits for everything in a module. A reference to the whole module waits for this."""
 
 
 class VariableNode(Node):
@@ -51,7 +51,7 @@ class VariableNode(Node):
 
 
 class ValidationNode(Node):
-    """Apart from its variable, so that validations may refer to each other's variables."""
+    """A variable's validations. They have a node of their own, so that two may refer to each other's variables."""
 
     variable: Variable
 
@@ -75,12 +75,16 @@ class ProviderNode(Node):
 
 
 class ResourceNode(Node):
-    """The last fields are set by the graph's builder, unless it notes a problem."""
+    """`compiled` is set by the graph's builder, unless it notes a problem."""
 
     address: ConfigResource
     block: ResourceBlock
     imports: list[Import] = []
     compiled: CompiledResource | None = None
+
+    @property
+    def mode(self) -> Mode:
+        return self.address.resource.mode
 
     @property
     def parts(self) -> CompiledResource:
@@ -93,7 +97,7 @@ class CompiledResource(Struct, frozen=True):
     schema: ResourceSchema
     body: CompiledBody
     meta: CompiledBody | None
-    provisioners: tuple[Provisioning, ...]
+    provisioners: tuple[CompiledProvisioner, ...]
 
 
 class OrphanNode(Node):

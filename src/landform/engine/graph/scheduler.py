@@ -1,4 +1,9 @@
-"""Runs a graph: each node once all before it have succeeded, and at most so many jobs at a time."""
+"""Runs a graph: each node once all that it waits for have succeeded.
+
+A node has a synchronous part, `visit`, which returns the node's jobs. Up to `parallelism` workers take jobs from one
+queue, so a node without jobs costs no task. A failure skips what depends on it and nothing else. After an interrupt or
+a bug of ours no new job starts, and those in flight finish, since their results must be recorded.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +21,7 @@ Job = Callable[[], Awaitable[None]]
 
 
 class Scheduler(Generic[T]):
-    """`visit` does a node's synchronous part, and returns its jobs. A failure skips only what depends on it."""
+    """Given `only`, the other nodes pass without a visit."""
 
     def __init__(
         self,

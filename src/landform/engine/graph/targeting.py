@@ -1,4 +1,9 @@
-"""What -target and -exclude leave of a plan."""
+"""Which blocks and instances -target and -exclude leave in a plan.
+
+A plan follows the configuration: a target brings in what it depends on, and an exclusion takes out what depends on it.
+Instances are told apart only in the blocks that a flag names. A destroy follows the dependencies in the state, and
+the other way round, so that no object outlives one that it needs.
+"""
 
 from __future__ import annotations
 
@@ -14,15 +19,15 @@ from landform.plans.selection import Selection
 from landform.state.model import Snapshot
 
 
-class Focus:
-    """`nodes` is what to walk, or None for everything."""
+class Targeting:
+    """`nodes` is the part of the graph to walk, or None for all of it."""
 
     def __init__(self, graph: Graph, state: Snapshot, options: PlanOptions) -> None:
         if options.targets and options.excludes:
             raise ConfigError("Invalid combination of arguments", "Use either -target or -exclude, not both.")
-        self._graph, self._targeting = graph, bool(options.targets)
+        self._graph, self._by_target = graph, bool(options.targets)
         self._selection = Selection(options.targets or options.excludes, "-target" if options.targets else "-exclude")
-        self._doomed: set[InstanceAddress] | None = None
+        self._destroyed: set[InstanceAddress] | None = None
         self.nodes: set[int] | None = None
         if not self._selection:
             return
@@ -30,10 +35,10 @@ class Focus:
         blocks = [node for node in graph.nodes() if isinstance(node, ResourceNode | OrphanNode | GeneratedNode)]
         self._named = {node.address: node.id for node in blocks if self._selection.touches(node.address)}
         if options.mode == "destroy":
-            self._doomed = self._to_destroy(state)
-            doomed_blocks = {address.config for address in self._doomed}
-            self.nodes = self._with_outputs(dag.ancestors(node.id for node in blocks if node.address in doomed_blocks))
-        elif self._targeting:
+            self._destroyed = self._to_destroy(state)
+            destroyed = {address.config for address in self._destroyed}
+            self.nodes = self._with_outputs(dag.ancestors(node.id for node in blocks if node.address in destroyed))
+        elif self._by_target:
             self.nodes = self._with_outputs(dag.ancestors(self._named.values()))
         else:
             after = dag.after()
@@ -51,27 +56,27 @@ class Focus:
     def _to_destroy(self, state: Snapshot) -> set[InstanceAddress]:
         """A destroy takes in what depends on its targets, and spares what its exclusions depend on.
 
-        A dependency that is configured but not yet applied can spare an object, and never dooms one.
+        A dependency that is configured but not yet applied can spare an object, but never adds one to the destroy.
         """
-        dag, ids = _instance_graph(state, {} if self._targeting else self._graph.dependencies)
+        dag, ids = _instance_graph(state, {} if self._by_target else self._graph.dependencies)
         named = [node for address, node in ids.items() if self._selection.contains(address)]
-        reached = dag.descendants(named) if self._targeting else dag.ancestors(named)
-        return {address for address, node in ids.items() if (node in reached) == self._targeting}
+        reached = dag.descendants(named) if self._by_target else dag.ancestors(named)
+        return {address for address, node in ids.items() if (node in reached) == self._by_target}
 
     def narrows(self, block: ConfigResource) -> bool:
         """Whether the flags may leave out some instances of a block that is walked."""
-        return self.nodes is not None and self._doomed is None and block in self._named
+        return self.nodes is not None and self._destroyed is None and block in self._named
 
     def includes(self, address: InstanceAddress) -> bool:
         """Whether to refresh and plan an instance of a block that is walked."""
-        return not self.narrows(address.config) or self._selection.contains(address) == self._targeting
+        return not self.narrows(address.config) or self._selection.contains(address) == self._by_target
 
     def destroys(self, address: InstanceAddress) -> bool:
-        return self._doomed is None or address in self._doomed
+        return self._destroyed is None or address in self._destroyed
 
     def covers(self, address: InstanceAddress) -> bool:
         """Whether the flags name the instance itself, or leave it in."""
-        return self.nodes is None or self._selection.contains(address) == self._targeting
+        return self.nodes is None or self._selection.contains(address) == self._by_target
 
     def warnings(self) -> Iterator[Diagnostic]:
         if self.nodes is None:

@@ -1,4 +1,4 @@
-"""What a plan has found so far: the refreshed state, the drift and the changes."""
+"""The plan builder: collects the refreshed state, the drift and the changes while a plan is made."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from landform.addresses import (
     ProviderConfigAddress,
     ProviderSource,
 )
-from landform.engine.providers.client import Subject
+from landform.engine.providers.client import ResourceClient
 from landform.engine.providers.objects import to_stored
 from landform.plans.model import Action, ResourceChange
 from landform.plans.rules.actions import is_unchanged
@@ -26,77 +26,76 @@ from landform.values.marks import strip_marks
 from landform.values.value import Value
 
 
-class Ledger:
-    def __init__(self, state: Snapshot, origins: Mapping[InstanceAddress, InstanceAddress], *, refresh: bool) -> None:
-        self.state, self.origins, self._refresh = state, origins, refresh
+class PlanBuilder:
+    def __init__(self, state: Snapshot, origins: Mapping[InstanceAddress, InstanceAddress]) -> None:
+        """`origins` gives the old address of each object that has moved."""
+        self.state, self.origins = state, origins
         self.changes: list[ResourceChange] = []
         self.drift: list[ResourceChange] = []
         self.schemas: dict[tuple[ProviderSource, Mode, str], ResourceSchema] = {}
         self._pending: dict[ConfigResource, dict[ModuleInstance, list[ResourceChange]]] = {}
         self._pending_at: dict[InstanceAddress, ResourceChange] = {}
-        # As found, since the state's own entry changes with its first object.
+        # A copy, since a resource's entry in the state takes the new provider with its first refreshed object.
         self._providers = {address: resource.provider for address, resource in state.resources.items()}
 
-    async def load(self, subject: Subject, stored: StoredObject, *, refresh: bool = True) -> Reply:
-        """Upgrades and refreshes a stored object, and notes how it has drifted. The value is null if it is gone."""
-        address = subject.slot.address
+    def former_type(self, address: InstanceAddress) -> tuple[ProviderConfigAddress, str] | None:
+        """The provider and the type that an object had, if it is moving from another type."""
         origin = self.origins.get(address)
-        retyped = origin and origin.resource.type != address.resource.type
-        known = await subject.upgrade(
-            stored, (self._providers[address.whole], origin.resource.type) if origin and retyped else None
-        )
-        current = await subject.refresh(known) if self._refresh and refresh else known
-        if subject.slot.deposed is None:
-            self._note_drift(subject, known.value, current.value)
-        return current
+        if origin is None or origin.resource.type == address.resource.type:
+            return None
+        return self._providers[address.whole], origin.resource.type
 
-    def _note_drift(self, subject: Subject, before: Value, after: Value) -> None:
+    def note_drift(self, client: ResourceClient, before: Value, after: Value) -> None:
+        if client.slot.deposed:
+            return
         if after.is_null:
             action = Action.DELETE
         elif not is_unchanged(strip_marks(before), strip_marks(after)):
             action = Action.UPDATE
-        elif subject.slot.address in self.origins:
+        elif client.slot.address in self.origins:
             action = Action.NO_OP
         else:
             return
-        self.drift.append(self.change(subject, action, before, after))
+        self.drift.append(self.change(client, action, before, after))
 
-    def keep(self, subject: Subject, current: Reply, like: StoredObject) -> None:
+    def keep(self, client: ResourceClient, current: Reply, like: StoredObject) -> None:
         """Puts the object in the refreshed state, or takes it out if it is gone."""
-        stored = None if current.value.is_null else to_stored(subject.schema, current.value, current, like)
-        self.put(subject, stored)
+        stored = None if current.value.is_null else to_stored(client.schema, current.value, current, like)
+        self.put(client, stored)
 
-    def put(self, subject: Subject, stored: StoredObject | None) -> None:
-        self.note_schema(subject)
-        self.state.put(subject.slot, stored, self.spelled(subject))
+    def put(self, client: ResourceClient, stored: StoredObject | None) -> None:
+        self._note_schema(client)
+        self.state.put(client.slot, stored, self._provider_of(client))
 
-    def spelled(self, subject: Subject) -> ProviderConfigAddress:
-        """The subject's provider, with the registry's host as the state already spells it."""
-        found, wanted = self._providers.get(subject.slot.address.whole), subject.provider_address
+    def _provider_of(self, client: ResourceClient) -> ProviderConfigAddress:
+        """The client's provider, with the registry's host as the state already spells it."""
+        found, wanted = self._providers.get(client.slot.address.whole), client.provider_address
         if found and not wanted.source.host and found.source.identity == wanted.source.identity:
             return found if found.identity == wanted.identity else replace(wanted, source=found.source)
         return wanted
 
-    def note_schema(self, subject: Subject) -> None:
-        resource = subject.slot.address.resource
-        self.schemas[subject.provider_address.source.identity, resource.mode, resource.type] = subject.schema
+    def _note_schema(self, client: ResourceClient) -> None:
+        resource = client.slot.address.resource
+        self.schemas[client.provider_address.source.identity, resource.mode, resource.type] = client.schema
 
-    def change(self, subject: Subject, action: Action, before: Value, after: Value, **details: Any) -> ResourceChange:
-        slot = subject.slot
+    def change(
+        self, client: ResourceClient, action: Action, before: Value, after: Value, **details: Any
+    ) -> ResourceChange:
+        slot = client.slot
         return ResourceChange(
             address=slot.address,
             deposed=slot.deposed,
             action=action,
             before=before,
             after=after,
-            provider=self.spelled(subject),
-            provider_key=subject.provider_key,
+            provider=self._provider_of(client),
+            provider_key=client.provider_key,
             moved_from=self.origins.get(slot.address),
             **details,
         )
 
-    def add(self, subject: Subject, change: ResourceChange) -> None:
-        self.note_schema(subject)
+    def add(self, client: ResourceClient, change: ResourceChange) -> None:
+        self._note_schema(client)
         self.changes.append(change)
         if change.action is not Action.NO_OP:
             self._pending.setdefault(change.address.config, {}).setdefault(change.address.module, []).append(change)
@@ -107,7 +106,7 @@ class Ledger:
         return self._pending_at.get(address)
 
     def pending(self, block: ConfigResource, seen_from: ModuleInstance) -> list[ResourceChange]:
-        """Some of the block's changes, if it has any that matter here: instances of one module are independent."""
+        """The block's changes in this module instance or, if it is in another module, in one instance of that."""
         by_module = self._pending.get(block, {})
         if block.module == seen_from.path:
             return by_module.get(seen_from, [])

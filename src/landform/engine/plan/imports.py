@@ -19,15 +19,15 @@ from landform.values.types import STRING, Type, object_type
 from landform.values.value import Value, integer, object_of, string
 
 
-class Wanted(Struct, frozen=True):
+class WantedImport(Struct, frozen=True):
     target: str | Value
     block: Import
 
 
 def wanted_imports(
     blocks: Iterable[Import], root: ModuleValues, schema: ResourceSchema
-) -> dict[InstanceAddress, Wanted]:
-    wanted: dict[InstanceAddress, Wanted] = {}
+) -> dict[InstanceAddress, WantedImport]:
+    wanted: dict[InstanceAddress, WantedImport] = {}
     for block in blocks:
         for scope in _scopes(block, root):
             module = ModuleInstance(tuple((name, _key(key, scope)) for name, key in block.modules))
@@ -35,7 +35,7 @@ def wanted_imports(
             if other := wanted.get(address):
                 detail = f"The block at {other.block.range} already imports {address}."
                 raise ConfigError("Duplicate import configuration", detail, at=block.range)
-            wanted[address] = Wanted(_target(block, scope, schema), block)
+            wanted[address] = WantedImport(_target(block, scope, schema), block)
     return wanted
 
 

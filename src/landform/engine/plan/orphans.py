@@ -1,17 +1,31 @@
-"""Objects that the configuration no longer asks for: who manages them, and why and how they go."""
+"""Objects that the configuration no longer asks for: which provider manages them, and why they go."""
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Mapping
+
+from msgspec import Struct
 
 from landform.addresses import ConfigResource, InstanceAddress, ModuleInstance, ProviderConfigAddress
-from landform.config.model import Config, ProviderRef, Removed, ResourceBlock
-from landform.diagnostics import ConfigError, Diagnostic, warning
+from landform.config.model import Config, ProviderRef, ResourceBlock
+from landform.diagnostics import ConfigError
 from landform.engine.graph.bindings import bind
 from landform.engine.graph.model import Graph
 from landform.engine.graph.nodes import OrphanNode
+from landform.engine.providers.client import ResourceClient
 from landform.plans.model import Reason
-from landform.state.model import Snapshot
+from landform.provider import Reply
+from landform.state.model import Snapshot, StoredObject
+
+
+class Orphan(Struct, frozen=True):
+    """A stored object that is deposed, or whose instance is no longer declared. Its block may still be there."""
+
+    client: ResourceClient
+    stored: StoredObject
+    current: Reply
+    block: ResourceBlock | None
+    reason: Reason | None
 
 
 def resolve_legacy_providers(state: Snapshot, config: Config) -> None:
@@ -63,33 +77,3 @@ def delete_reason(
     }
     kind = block.repetition.kind if block.repetition else None
     return reasons.get((kind, type(address.key)), "delete_because_wrong_repetition")
-
-
-class Removals:
-    """The `removed` blocks of a configuration."""
-
-    def __init__(self, root: Config) -> None:
-        self._blocks: dict[object, tuple[Config, Removed]] = {}
-        for config in root.walk():
-            for block in config.module.removed:
-                path, resource = config.path + block.source.module.path, block.source.resource
-                self._blocks[ConfigResource(path, resource) if resource else path] = (config, block)
-
-    def find(self, block: ConfigResource) -> tuple[Config, Removed] | None:
-        """The most specific one that covers a resource, and the module that it stands in."""
-        subjects = [block, *(block.module[:depth] for depth in range(len(block.module), 0, -1))]
-        return next((self._blocks[each] for each in subjects if each in self._blocks), None)
-
-    def forgets(self, block: ConfigResource) -> bool:
-        """The peers disagree about a block that does not say, and forgetting destroys nothing."""
-        found = self.find(block)
-        return found is not None and not found[1].destroy
-
-    def warnings(self) -> Iterator[Diagnostic]:
-        for _, block in self._blocks.values():
-            if block.destroy is None:
-                detail = (
-                    f"{block.source} will be forgotten, not destroyed. Terraform would destroy it, so say which you "
-                    'mean with "lifecycle { destroy = false }" or "true".'
-                )
-                yield warning("Missing lifecycle from the removed block", detail, at=block.range)

@@ -3,33 +3,37 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Final
 
-from msgspec.structs import replace
-
-from landform.addresses import InstanceAddress
 from landform.diagnostics import ConfigError, Diagnostic, Error, did_you_mean, warning
 from landform.engine.apply.steps import build_steps
-from landform.engine.evaluate.conditions import Conditions
-from landform.engine.evaluate.evaluator import GivenValues
-from landform.engine.evaluate.module_values import ModuleValues
-from landform.engine.evaluate.outputs import output_change, output_removal, store_output
+from landform.engine.evaluate.evaluator import Evaluator, GivenValues
 from landform.engine.evaluate.run import Run
 from landform.engine.evaluate.variables import settle_variable
-from landform.engine.graph.builder import build_graph
-from landform.engine.graph.model import Graph
-from landform.engine.graph.nodes import OrphanNode, ResourceNode
-from landform.engine.graph.targeting import Focus
-from landform.engine.plan.builder import Ledger
-from landform.engine.plan.normal import PlanWalk
+from landform.engine.graph.targeting import Targeting
+from landform.engine.plan.builder import PlanBuilder
+from landform.engine.plan.context import PlanContext
+from landform.engine.plan.destroy import DestroyPlanner
+from landform.engine.plan.moves import check_moves_are_targeted, check_sources_are_undeclared
+from landform.engine.plan.normal import NormalPlanner
 from landform.engine.plan.orphans import add_orphans, resolve_legacy_providers
+from landform.engine.plan.planner import Planner
+from landform.engine.plan.refresh_only import RefreshOnlyPlanner
 from landform.engine.plan.relevance import relevant_attributes
+from landform.engine.plan.walk import PlanWalk
 from landform.engine.providers.objects import schemas_of_state
-from landform.engine.validate import ValidateWalk
-from landform.plans.model import Action, Changeset, OutputChange, PlanFailed, PlanOptions, ResourceChange
-from landform.plans.rules.moves import Move, Rebinding, declared_moves
-from landform.state.model import CheckResult, Snapshot
+from landform.engine.validate import validate_before_plan
+from landform.plans.model import Changeset, PlanFailed, PlanMode, PlanOptions, ResourceChange
+from landform.plans.rules.moves import Rebinding, declared_moves
+from landform.state.model import Snapshot
 from landform.values.marks import strip_marks
+
+_PLANNERS: Final[Mapping[PlanMode, type[Planner]]] = {
+    "normal": NormalPlanner,
+    "destroy": DestroyPlanner,
+    "refresh-only": RefreshOnlyPlanner,
+}
 
 
 def timestamp_now() -> str:
@@ -39,40 +43,35 @@ def timestamp_now() -> str:
 async def make_plan(run: Run, stored: Snapshot, variables: GivenValues, options: PlanOptions) -> Changeset:
     _check_options(options)
     _check_variables(run, variables)
-    graph = build_graph(run)
-    await ValidateWalk(run, graph, before_plan=True).walk()
+    graph = run.graph()
+    reported = await validate_before_plan(run, graph)
 
     state, moves = stored.copy(), declared_moves(run.config)
     resolve_legacy_providers(state, run.config)
     rebinding = Rebinding(state, run.config, moves)
     rebinding.run()
     add_orphans(graph, state)
-    focus = Focus(graph, state, options)
-    _check_moves_are_covered(rebinding, focus)
+    targeting = Targeting(graph, state, options)
+    check_moves_are_targeted(rebinding.origins, targeting)
 
-    walk = PlanWalk(run, graph, Ledger(state, rebinding.origins, refresh=options.refresh), variables, options, focus)
-    walk.findings.add(*rebinding.warnings, *walk.removals.warnings())
+    mode = _PLANNERS[options.mode]
+    evaluator = Evaluator(run, graph, state, variables, mode.strictness, reported=reported)
+    context = PlanContext(run, graph, options, targeting, PlanBuilder(state, rebinding.origins), evaluator)
+    planner = mode(context)
+    evaluator.findings.add(*rebinding.warnings, *context.removals.warnings())
     try:
-        await walk.walk(_nodes_to_walk(graph, focus, options))
+        await PlanWalk(context, planner).run()
     except Error as error:
-        raise PlanFailed(error.diagnostics, _partial(walk)) from None
-    if errors := [error for move in moves for error in _still_declared(move, walk)]:
-        raise Error(errors)
-    for each in (*focus.warnings(), *_unmatched_replacements(walk)):
+        raise PlanFailed(error.diagnostics, _partial(context, planner)) from None
+    check_sources_are_undeclared(moves, run.config, evaluator.modules)
+    for each in (*targeting.warnings(), *_unmatched_replacements(context)):
         run.warn(each)
 
-    changeset = _changeset(walk, graph, variables)
+    changeset = _changeset(context, planner, variables)
     if any(change.action.deletes for change in changeset.changes):
         # An order that cannot be kept is found now, before anything is destroyed.
         build_steps(graph, changeset)
     return changeset
-
-
-def _nodes_to_walk(graph: Graph, focus: Focus, options: PlanOptions) -> set[int] | None:
-    """A destroy with no refresh is the way out of a broken configuration, so it evaluates only what blocks need."""
-    if focus.nodes is None and options.mode == "destroy" and not options.refresh:
-        return graph.dag.ancestors(node.id for node in graph.nodes() if isinstance(node, ResourceNode | OrphanNode))
-    return focus.nodes
 
 
 def _check_options(options: PlanOptions) -> None:
@@ -96,136 +95,51 @@ def _check_variables(run: Run, variables: GivenValues) -> None:
         raise Error(errors)
 
 
-def _check_moves_are_covered(rebinding: Rebinding, focus: Focus) -> None:
-    """The moved state is saved whole, so a plan that shows only part of a move would mislead."""
-    ends = {end for move in rebinding.origins.items() for end in move if not focus.covers(end)}
-    if ends:
-        listed = "".join(f"\n  {address}" for address in sorted({str(end.whole) for end in ends}))
-        raise ConfigError(
-            "Moved resource instances excluded by targeting",
-            f"A plan must include both addresses of each object that moves. Plan everything, or also include:{listed}",
-        )
-
-
-def _still_declared(move: Move, walk: PlanWalk) -> Iterator[Diagnostic]:
-    for module in walk.modules.get(move.module, ()):
-        if _declares(module, move):
-            detail = f"{move.source} is still declared. Declare it as {move.destination} instead."
-            yield from ConfigError("Moved object still exists", detail, at=move.range).diagnostics
-            return
-
-
-def _declares(module: ModuleValues, move: Move) -> bool:
-    source, steps = move.source, move.source.module.steps
-    for position, (name, key) in enumerate(steps, 1):
-        if name not in module.calls:
-            return False
-        if position == len(steps) and source.resource is None and not move.is_of_one_instance:
-            return True
-        if key not in module.calls[name].instances:
-            return False
-        module = module.calls[name].instances[key]
-    if source.resource is None:
-        return True
-    instances = module.resources.get(source.resource)
-    return instances is not None and (not move.is_of_one_instance or source.key in instances.expansion.keys)
-
-
-def _unmatched_replacements(walk: PlanWalk) -> Iterator[Diagnostic]:
-    for pattern in walk.replacing.unmatched():
-        siblings: list[InstanceAddress] = [c.address for c in walk.ledger.changes if pattern.contains(c.address)]
-        hint = f" Name an instance, such as {siblings[0]}, or all with {pattern.text}[*]." if siblings else ""
-        hint = hint or did_you_mean(pattern.text, (str(change.address) for change in walk.ledger.changes))
+def _unmatched_replacements(context: PlanContext) -> Iterator[Diagnostic]:
+    for pattern in context.replacing.unmatched():
+        planned = [change.address for change in context.builder.changes]
+        sibling = next(filter(pattern.contains, planned), None)
+        hint = f" Name an instance, such as {sibling}, or all with {pattern.text}[*]." if sibling else ""
+        hint = hint or did_you_mean(pattern.text, map(str, planned))
         yield warning("A -replace address matches nothing", f"No instance is called {pattern.text}.{hint}")
 
 
-def _output_changes(walk: PlanWalk) -> list[OutputChange]:
-    """Also brings the refreshed state's outputs up to date, where they are already known."""
-    state, declared, evaluated = walk.state, walk.run.config.module.outputs, walk.root.outputs
-    whole = walk.focus.nodes is None
-    if walk.options.mode == "destroy":
-        if walk.options.refresh and walk.ledger.changes:
-            _refresh_outputs_before_destroy(walk)
-        return [output_removal(name, each) for name, each in state.outputs.items() if whole]
-    changes = [output_removal(name, each) for name, each in state.outputs.items() if name not in declared and whole]
-    for name, value in evaluated.items():
-        changes.append(output_change(declared[name], state.outputs.get(name), value))
-        if value.is_wholly_known:
-            store_output(state, declared[name], value)
-    return changes
+def _in_order(changes: Iterable[ResourceChange]) -> tuple[ResourceChange, ...]:
+    return tuple(sorted(changes, key=lambda change: (change.address.order, change.deposed or "")))
 
 
-def _refresh_outputs_before_destroy(walk: PlanWalk) -> None:
-    """An output takes no value from a tainted object, which no apply has finished."""
-    graph, state = walk.graph, walk.state
-    tainted = {slot.address.config for slot, stored, _ in state.objects() if stored.tainted}
-    for name, value in walk.root.outputs.items():
-        node = graph.outputs[(), name]
-        if value.is_wholly_known and not (tainted and any(each.address in tainted for each in graph.upstream(node))):
-            store_output(state, node.output, value)
-
-
-def _checks(walk: PlanWalk) -> tuple[CheckResult, ...]:
-    """A destroy tests nothing, and of what could be tested it has only the root outputs."""
-    if walk.options.mode != "destroy":
-        return walk.conditions.results()
-    untested = Conditions(walk.graph.nodes())
-    for name in walk.run.config.module.outputs if walk.focus.nodes is None else walk.root.outputs:
-        untested.expect(walk.graph.outputs[(), name], [f"output.{name}"])
-    return untested.results()
-
-
-def _drift(walk: PlanWalk) -> list[ResourceChange]:
-    """A move alone is shown with the changes, where a plan has any."""
-    if walk.options.mode == "normal":
-        return [change for change in walk.ledger.drift if change.action is not Action.NO_OP]
-    return walk.ledger.drift if walk.options.mode == "refresh-only" else []
-
-
-def _in_order(changes: list[ResourceChange]) -> list[ResourceChange]:
-    return sorted(changes, key=lambda change: (change.address.order, change.deposed or ""))
-
-
-def _changes(walk: PlanWalk) -> list[ResourceChange]:
-    """The refresh before a destroy settles the moves, so its deletes have no previous address."""
-    changes = _in_order(walk.ledger.changes)
-    if walk.options.mode == "destroy" and walk.options.refresh:
-        return [replace(change, moved_from=None) if change.moved_from else change for change in changes]
-    return changes
-
-
-def _partial(walk: PlanWalk) -> Changeset:
+def _partial(context: PlanContext, planner: Planner) -> Changeset:
     return Changeset(
-        options=walk.options,
+        options=context.options,
         timestamp=timestamp_now(),
-        changes=_changes(walk),
-        drift=[],
-        outputs=[],
+        changes=_in_order(planner.changes()),
+        drift=(),
+        outputs=(),
         checks=(),
         prior_state=Snapshot(),
-        schemas=walk.ledger.schemas,
+        schemas=context.builder.schemas,
         variables={},
     )
 
 
-def _changeset(walk: PlanWalk, graph: Graph, variables: GivenValues) -> Changeset:
-    ledger, run, declared = walk.ledger, walk.run, walk.run.config.module.variables
+def _changeset(context: PlanContext, planner: Planner, variables: GivenValues) -> Changeset:
+    run, builder, declared = context.run, context.builder, context.run.config.module.variables
     values = {name: variables[name][0] if name in variables else each.default for name, each in declared.items()}
     return Changeset(
-        options=walk.options,
+        options=context.options,
         timestamp=run.functions.plan_timestamp or timestamp_now(),
-        changes=_changes(walk),
-        drift=_in_order(_drift(walk)),
-        outputs=sorted(_output_changes(walk), key=lambda change: change.name),
-        checks=_checks(walk),
-        prior_state=walk.state,
-        schemas=schemas_of_state(walk.state, run.providers) | ledger.schemas,
+        changes=_in_order(planner.changes()),
+        drift=_in_order(planner.drift()),
+        outputs=tuple(sorted(planner.outputs(), key=lambda change: change.name)),
+        checks=planner.checks(),
+        prior_state=builder.state,
+        schemas=schemas_of_state(builder.state, run.providers) | builder.schemas,
         variables={
             name: strip_marks(value) for name, value in values.items() if value and not declared[name].ephemeral
         },
         ephemeral_variables=tuple(name for name in variables if declared[name].ephemeral),
-        dependencies=graph.nearest_dependencies(),
-        relevant=relevant_attributes(graph, ledger.changes),
+        dependencies=context.graph.nearest_dependencies(),
+        relevant=relevant_attributes(context.graph, builder.changes),
         sources=run.config.sources,
         module_directories={".".join(each.path): each.module.directory for each in run.config.walk()},
         workspace=run.workspace,

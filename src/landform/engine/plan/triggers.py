@@ -10,7 +10,7 @@ from landform.config.model import Config, Trigger
 from landform.diagnostics import ConfigError
 from landform.engine.evaluate.instance import Instance
 from landform.engine.evaluate.module_values import ModuleValues
-from landform.engine.plan.builder import Ledger
+from landform.engine.plan.builder import PlanBuilder
 from landform.engine.plan.relevance import behind
 from landform.language.references import Reference
 from landform.plans.model import Action, Cause, ResourceChange
@@ -25,16 +25,16 @@ from landform.values.value import Value
 _MOST_SOURCES = 3
 
 
-def is_triggered(instance: Instance, ledger: Ledger) -> bool:
-    return any(_fires(trigger, instance, ledger) for trigger in instance.node.block.replace_triggered_by)
+def is_triggered(instance: Instance, builder: PlanBuilder) -> bool:
+    return any(_fires(trigger, instance, builder) for trigger in instance.node.block.replace_triggered_by)
 
 
-def _fires(trigger: Trigger, instance: Instance, ledger: Ledger) -> bool:
+def _fires(trigger: Trigger, instance: Instance, builder: PlanBuilder) -> bool:
     module = instance.address.module
     if trigger.key is None and not trigger.path:
-        return any(map(_alters, ledger.pending(ConfigResource(module.path, trigger.resource), module)))
+        return any(map(_alters, builder.pending(ConfigResource(module.path, trigger.resource), module)))
     address = InstanceAddress(module, trigger.resource, _key(trigger, instance))
-    change = ledger.pending_at(address)
+    change = builder.pending_at(address)
     if change is None and address.key not in instance.module.resources[trigger.resource].expansion.keys:
         raise ConfigError("Invalid replace_triggered_by expression", f"There is no {address}.", at=trigger.range)
     if change is None or not _alters(change):
@@ -70,11 +70,11 @@ def _key(trigger: Trigger, instance: Instance) -> InstanceKey:
     )
 
 
-def causes_of(instance: Instance, config: Value, paths: Iterable[Path], ledger: Ledger) -> tuple[Cause, ...]:
+def causes_of(instance: Instance, config: Value, paths: Iterable[Path], builder: PlanBuilder) -> tuple[Cause, ...]:
     causes = []
     for path in paths:
         references = instance.node.parts.body.argument_references.get(str(step_key(path[0])), ()) if path else ()
-        sources = _Tracer(ledger, instance.address.key).sources(references, instance.module)
+        sources = _Tracer(builder, instance.address.key).sources(references, instance.module)
         value = get_path(config, path)
         unknown = value is not None and not value.is_wholly_known
         causes.append(Cause(path_text(path).removeprefix("."), unknown, tuple(islice(sources, _MOST_SOURCES))))
@@ -84,8 +84,8 @@ def causes_of(instance: Instance, config: Value, paths: Iterable[Path], ledger: 
 class _Tracer:
     """Follows references through locals, variables and outputs, to the resources that will change."""
 
-    def __init__(self, ledger: Ledger, key: InstanceKey) -> None:
-        self._ledger, self._key = ledger, key
+    def __init__(self, builder: PlanBuilder, key: InstanceKey) -> None:
+        self._builder, self._key = builder, key
 
     def sources(self, references: Iterable[Reference], module: ModuleValues) -> Iterator[InstanceAddress]:
         queue = [(reference, module) for reference in references]
@@ -106,10 +106,10 @@ class _Tracer:
         assert reference.resource
         first = reference.rest[0] if reference.rest else ""
         key = self._key if isinstance(first, str) else first.raw
-        exact = self._ledger.pending_at(InstanceAddress(module.address, reference.resource, key))
+        exact = self._builder.pending_at(InstanceAddress(module.address, reference.resource, key))
         if exact or not isinstance(first, str):
             return [exact.address] if exact else []
-        changes = self._ledger.pending(ConfigResource(module.config.path, reference.resource), module.address)
+        changes = self._builder.pending(ConfigResource(module.config.path, reference.resource), module.address)
         return [change.address for change in changes[:_MOST_SOURCES]]
 
 

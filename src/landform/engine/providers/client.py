@@ -1,37 +1,42 @@
-"""One object and the provider that manages it: the calls that need no configuration block."""
+"""The resource client: every call to a provider about one object.
+
+Its callers deal in marked values. The client strips the marks for the wire, checks the answer against the protocol,
+puts the marks back, and passes whatever the provider says through its call site, which masks secrets.
+"""
 
 from __future__ import annotations
 
-import time
 from collections.abc import Awaitable
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from landform.addresses import InstanceKey, ProviderConfigAddress
-from landform.diagnostics import ConfigError, Error
-from landform.engine.findings import Place
-from landform.engine.providers.objects import sensitive_paths, shown_id, with_marks
+from landform.diagnostics import ConfigError
+from landform.engine.providers.call_site import CallSite
+from landform.engine.providers.objects import sensitive_paths, stored_secrets, to_stored, with_marks
 from landform.engine.providers.pool import ProviderHandle
-from landform.events import Listener, Operation, OperationFinished, OperationStarted
+from landform.engine.providers.progress import Progress
+from landform.events import Listener, Operation
 from landform.plans.rules.blocks import with_empty_blocks, without_write_only
+from landform.plans.rules.consistency import plan_faults
+from landform.plans.rules.merge import proposed_state
 from landform.provider import ChangeRequest, Reply
 from landform.schema import ResourceSchema
 from landform.state.model import Slot, StoredObject
 from landform.values.marks import strip_marks
 from landform.values.types import STRING
-from landform.values.value import NULL, Value, null
+from landform.values.value import EPHEMERAL, NULL, Value, null
 
 
-class Subject(Struct, kw_only=True):
-    """The values in the replies that its methods take and give have their marks."""
-
+class ResourceClient(Struct, kw_only=True):
     slot: Slot
     schema: ResourceSchema
     provider: ProviderHandle
     provider_address: ProviderConfigAddress
     provider_key: InstanceKey
-    place: Place
+    site: CallSite
     emit: Listener
     meta: Value | None = None
 
@@ -43,21 +48,20 @@ class Subject(Struct, kw_only=True):
     def absent(self) -> Value:
         return null(self.schema.block.type)
 
-    async def ask(self, call: Awaitable[Reply], *secrets: Value) -> Reply:
-        """Makes a call whose failure leaves nothing to save."""
-        try:
-            reply = await call
-        except Error as error:
-            raise Error(self.place.locate(each, *secrets) for each in error.diagnostics) from error
-        self.place.check(reply.diagnostics, *secrets)
-        return reply
-
     def announce(self, operation: Operation, value: Value = NULL) -> Progress:
         return Progress(self.emit, self.slot, operation, value)
 
+    def can_call_with(self, config: Value) -> bool:
+        """Whether all that a read or an open needs is known."""
+        return config.is_wholly_known and self.provider.config.is_wholly_known
+
+    async def validate(self, config: Value) -> None:
+        provider, mode = await self.provider.get(), self.slot.address.resource.mode
+        await self.site.check(provider.validate(mode, self.type_name, self._for_wire(config)))
+
     async def upgrade(self, stored: StoredObject, origin: tuple[ProviderConfigAddress, str] | None = None) -> Reply:
         """`origin` is the provider and type that the object had, if it is moving from another type."""
-        provider = await self.provider.get()
+        provider, block = await self.provider.get(), self.schema.block
         if origin:
             call = provider.move(self.type_name, origin[0].source, origin[1], stored)
         elif stored.schema_version > self.schema.version:
@@ -68,72 +72,114 @@ class Subject(Struct, kw_only=True):
             raise ConfigError("Resource instance managed by newer provider version", detail, address=str(self.slot))
         else:
             call = provider.upgrade(self.type_name, stored)
-        reply = await self.ask(call)
-        if reply.value.is_null or not reply.value.is_wholly_known:
-            self.place.fault("Provider produced invalid object", ["the upgraded object is null, or holds an unknown"])
-        value = with_marks(
-            self.schema.block, without_write_only(self.schema.block, reply.value), stored.sensitive_paths
-        )
+        site = self.site.also_concealing(partial(stored_secrets, stored, block))
+        reply = await site.answer(call)
+        site.report(reply.diagnostics)
+        self._require_object(reply, "the upgraded object")
+        value = with_marks(block, without_write_only(block, reply.value), stored.sensitive_paths)
         return Reply(value, reply.private if origin else stored.private, reply.identity)
 
     async def refresh(self, prior: Reply) -> Reply:
         """The value is null if the object is gone."""
         provider, block = await self.provider.get(), self.schema.block
         with self.announce("refresh", prior.value) as progress:
-            request = replace(prior, value=strip_marks(prior.value))
-            reply = await self.ask(provider.read(self.type_name, request, self.meta), prior.value)
+            request = replace(prior, value=self._for_wire(prior.value))
+            reply = await self._ask(provider.read(self.type_name, request, self.meta))
             if not reply.value.is_wholly_known:
-                self.place.fault("Provider produced invalid object", ["the refreshed object holds an unknown"])
+                self.site.fault("Provider produced invalid object", ["the refreshed object holds an unknown"])
             value = without_write_only(block, with_empty_blocks(block, reply.value))
             progress.result = value = with_marks(block, value, sensitive_paths(prior.value))
         return Reply(value, reply.private, reply.identity)
 
     async def import_object(self, target: str | Value) -> Reply:
+        at, address = self.site.range, str(self.slot)
         if not self.provider.config.is_wholly_known:
             detail = "To import, the provider's configuration must not depend on values known only after an apply."
-            raise ConfigError("Invalid provider configuration", detail, at=self.place.range, address=str(self.slot))
+            raise ConfigError("Invalid provider configuration", detail, at=at, address=address)
         provider = await self.provider.get()
         with self.announce("import", Value(STRING, target) if isinstance(target, str) else NULL):
-            found = await self.ask(provider.import_object(self.type_name, target))
+            found = await self._ask(provider.import_object(self.type_name, target))
         if not found.value.is_null:
             found = await self.refresh(replace(found, value=with_marks(self.schema.block, found.value, ())))
         if found.value.is_null:
             detail = "The provider found no such object. Check the id, and the provider's region or endpoint."
-            raise ConfigError(
-                "Cannot import non-existent remote object", detail, at=self.place.range, address=str(self.slot)
-            )
+            raise ConfigError("Cannot import non-existent remote object", detail, at=at, address=address)
         return found
+
+    async def plan(self, prior: Reply, config: Value) -> Reply:
+        """The planned object comes back unmarked."""
+        provider, block = await self.provider.get(), self.schema.block
+        before, config = self._for_wire(prior.value), self._for_wire(config)
+        proposed = proposed_state(block, before, config)
+        request = ChangeRequest(self.type_name, before, proposed, config, prior.private, prior.identity, self.meta)
+        reply = await self._ask(provider.plan(request))
+        if not reply.legacy_types:
+            self.site.fault("Provider produced invalid plan", plan_faults(block, before, config, reply.value))
+            return reply
+        if reply.value.is_null or not reply.value.is_known:
+            self.site.fault("Provider produced invalid plan", ["no object is planned"])
+        return replace(reply, value=without_write_only(block, reply.value))
 
     async def plan_delete(self, prior: Reply) -> bytes:
         """Gives the provider its chance to object. Returns the private data for the delete."""
-        provider = await self.provider.get()
+        provider, absent = await self.provider.get(), self.absent
         if not (await provider.schema()).plans_destroy:
             return prior.private
-        request = ChangeRequest(
-            self.type_name, strip_marks(prior.value), self.absent, self.absent, prior.private, prior.identity, self.meta
-        )
-        reply = await self.ask(provider.plan(request), prior.value)
+        before = self._for_wire(prior.value)
+        request = ChangeRequest(self.type_name, before, absent, absent, prior.private, prior.identity, self.meta)
+        reply = await self._ask(provider.plan(request))
         if not reply.value.is_null:
-            self.place.fault("Provider produced invalid plan", ["an object is planned for a delete"])
+            self.site.fault("Provider produced invalid plan", ["an object is planned for a delete"])
         return reply.private
 
+    async def apply(self, prior: Value, planned: Reply, config: Value) -> Reply:
+        """The reply is unmarked, and its diagnostics are left to the caller: a failed call can return an object."""
+        before, after, config = self._for_wire(prior), self._for_wire(planned.value), self._for_wire(config)
+        request = ChangeRequest(self.type_name, before, after, config, planned.private, planned.identity, self.meta)
+        return await self.site.answer((await self.provider.get()).apply(request))
 
-class Progress:
-    """Reports the start and the end of an operation."""
+    async def read_data(self, config: Value) -> tuple[Value, StoredObject]:
+        await self.validate(config)
+        provider = await self.provider.get()
+        with self.announce("read") as progress:
+            reply = await self._ask(provider.read_data(self.type_name, strip_marks(config), self.meta))
+            self._require_object(reply, "what was read")
+            progress.result = value = with_marks(self.schema.block, reply.value, sensitive_paths(config))
+        return value, to_stored(self.schema, value, Reply(value), StoredObject(provider_key=self.provider_key))
 
-    __slots__ = ("_address", "_began", "_deposed", "_emit", "_operation", "result")
+    async def open(self, config: Value) -> Reply:
+        """Opens an ephemeral resource. `opened_value` checks the reply, once the caller is sure to close it."""
+        await self.validate(config)
+        provider = await self.provider.get()
+        with self.announce("open"):
+            return await self._ask(provider.open_ephemeral(self.type_name, strip_marks(config)))
 
-    def __init__(self, emit: Listener, slot: Slot, operation: Operation, value: Value) -> None:
-        self._emit, self._address, self._deposed, self._operation = emit, str(slot.address), slot.deposed, operation
-        self.result = value
-        self._began = time.monotonic()
+    def opened_value(self, reply: Reply, config: Value) -> Value:
+        self._require_object(reply, "the opened object")
+        value = with_marks(self.schema.block, reply.value, sensitive_paths(config)).marked(EPHEMERAL)
+        self.site.conceal(value)
+        return value
 
-    def __enter__(self) -> Progress:
-        self._emit(OperationStarted(self._address, self._operation, shown_id(self.result), self._deposed))
-        return self
+    async def renew(self, private: bytes) -> Reply:
+        with self.announce("renew"):
+            return await self._ask((await self.provider.get()).renew_ephemeral(self.type_name, private))
 
-    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        seconds, shown = time.monotonic() - self._began, shown_id(self.result)
-        self._emit(
-            OperationFinished(self._address, self._operation, seconds, shown, self._deposed, failure is not None)
-        )
+    async def close(self, private: bytes) -> None:
+        with self.announce("close"):
+            await self.site.check((await self.provider.get()).close_ephemeral(self.type_name, private))
+
+    def _for_wire(self, value: Value) -> Value:
+        self.site.conceal(value, self.schema.block)
+        return strip_marks(value)
+
+    async def _ask(self, call: Awaitable[Reply]) -> Reply:
+        """Makes a call whose failure leaves nothing to save."""
+        reply = await self.site.answer(call)
+        if reply.diagnostics:
+            self.site.conceal(reply.value, self.schema.block)
+            self.site.report(reply.diagnostics)
+        return reply
+
+    def _require_object(self, reply: Reply, what: str) -> None:
+        if reply.value.is_null or not reply.value.is_wholly_known:
+            self.site.fault("Provider produced invalid object", [f"{what} is null, or holds an unknown"])

@@ -7,24 +7,19 @@ import time
 
 from landform.diagnostics import Error
 from landform.engine.findings import Findings
-from landform.engine.providers.client import Subject
-from landform.engine.providers.objects import sensitive_paths, with_marks
-from landform.values.marks import strip_marks
-from landform.values.value import EPHEMERAL, Value
+from landform.engine.providers.client import ResourceClient
+from landform.values.value import Value
 
 
 class _Lease:
-    def __init__(self, subject: Subject, private: bytes, renew_at: float | None) -> None:
-        self.subject, self.private = subject, private
+    def __init__(self, client: ResourceClient, private: bytes, renew_at: float | None) -> None:
+        self.client, self.private = client, private
         self.renewing = asyncio.create_task(self._renew(renew_at))
 
     async def _renew(self, renew_at: float | None) -> None:
-        subject = self.subject
         while renew_at is not None:
             await asyncio.sleep(renew_at - time.time())
-            with subject.announce("renew"):
-                provider = await subject.provider.get()
-                reply = await subject.ask(provider.renew_ephemeral(subject.type_name, self.private))
+            reply = await self.client.renew(self.private)
             self.private, renew_at = reply.private or self.private, reply.renew_at
 
 
@@ -33,15 +28,10 @@ class Ephemerals:
         self._findings = findings
         self._leases: list[_Lease] = []
 
-    async def open(self, subject: Subject, config: Value) -> Value:
-        provider, plain = await subject.provider.get(), strip_marks(config)
-        subject.place.check(await provider.validate("ephemeral", subject.type_name, plain), config)
-        with subject.announce("open"):
-            reply = await subject.ask(provider.open_ephemeral(subject.type_name, plain), config)
-        self._leases.append(_Lease(subject, reply.private, reply.renew_at))
-        if reply.value.is_null or not reply.value.is_wholly_known:
-            subject.place.fault("Provider produced invalid object", ["the opened object is null, or holds an unknown"])
-        return with_marks(subject.schema.block, reply.value, sensitive_paths(config)).marked(EPHEMERAL)
+    async def open(self, client: ResourceClient, config: Value) -> Value:
+        reply = await client.open(config)
+        self._leases.append(_Lease(client, reply.private, reply.renew_at))
+        return client.opened_value(reply, config)
 
     async def close(self) -> None:
         while self._leases:
@@ -50,10 +40,7 @@ class Ephemerals:
             (ended,) = await asyncio.gather(lease.renewing, return_exceptions=True)
             if isinstance(ended, Error):
                 self._findings.add_error(ended)
-            subject = lease.subject
             try:
-                with subject.announce("close"):
-                    provider = await subject.provider.get()
-                    subject.place.check(await provider.close_ephemeral(subject.type_name, lease.private))
+                await lease.client.close(lease.private)
             except Error as error:
                 self._findings.add_error(error)

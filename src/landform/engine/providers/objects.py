@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+
+from msgspec import json
 
 from landform.addresses import Mode, ProviderSource
 from landform.engine.providers.pool import ProviderPool
-from landform.plans.rules.blocks import is_concrete, mark_sensitive
+from landform.plans.rules.blocks import mark_sensitive
 from landform.provider import Reply
 from landform.schema import Block, ResourceSchema
 from landform.state.model import Snapshot, StoredObject
 from landform.values.json_codec import encode_json
 from landform.values.marks import mark_paths, marked_paths
-from landform.values.paths import Path
-from landform.values.types import STRING
+from landform.values.paths import Path, step_key
 from landform.values.value import SENSITIVE, Value
 
 
@@ -45,7 +46,7 @@ def to_stored(schema: ResourceSchema, value: Value, reply: Reply, like: StoredOb
 def schemas_of_state(
     state: Snapshot, providers: ProviderPool
 ) -> dict[tuple[ProviderSource, Mode, str], ResourceSchema]:
-    """Those that the providers have."""
+    """The schema of each type in the state, if its provider has one."""
     kinds = {
         (each.provider.source.identity, at.resource.mode, at.resource.type) for at, each in state.resources.items()
     }
@@ -53,7 +54,15 @@ def schemas_of_state(
     return {kind: schema for kind, schema in schemas.items() if schema}
 
 
-def shown_id(value: Value) -> str | None:
-    """The id to print beside an address, from an object or from the id itself."""
-    found = value.raw.get("id") if value.type.kind == "object" and is_concrete(value) else value
-    return found.raw if found and found.type is STRING and not found.flags | value.marks else None
+def stored_secrets(stored: StoredObject, block: Block) -> Iterator[str]:
+    """The text in each attribute that holds something sensitive. It may be of a schema too old to decode it by."""
+    names = {step_key(path[0]) for path in stored.sensitive_paths if path}
+    names |= {name for name, attribute in block.attributes.items() if attribute.sensitive}
+    names |= {name for name, nested in block.children.items() if nested.block.has_sensitive}
+    attributes = json.decode(stored.attributes) if stored.attributes else stored.flat_attributes or {}
+    pending = [item for name, item in attributes.items() if name.partition(".")[0] in names]
+    for item in pending:
+        if isinstance(item, dict | list):
+            pending += item.values() if isinstance(item, dict) else item
+        elif item is not None and not isinstance(item, bool):
+            yield str(item)

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from landform.addresses import ProviderSource
 from landform.diagnostics import ConfigError, Error
-from landform.engine.findings import Place
+from landform.engine.providers.call_site import CallSite
 from landform.language.functions.base import CallError, Function, from_schema
 from landform.provider import Provider, ProviderFactories
 from landform.schema import ProviderSchema
@@ -42,7 +42,7 @@ class ProviderPool:
         return self._first[source.identity]
 
     def claim(self, source: ProviderSource) -> Provider:
-        """One to configure. The first is the one that has validated, which saves starting a process."""
+        """A provider to configure. The first is the one that has validated, which saves starting a process."""
         if source.identity in self._claimed:
             return self._open(source.identity)
         self._claimed.add(source.identity)
@@ -82,11 +82,12 @@ class ProviderHandle(Protocol):
 
 
 class ConfiguredProvider:
-    """One instance of a provider configuration."""
+    """One instance of a provider configuration. It is configured when an object first needs it."""
 
-    def __init__(self, pool: ProviderPool, source: ProviderSource, config: Value, place: Place) -> None:
-        self.config = config
-        self._pool, self._source, self._place = pool, source, place
+    def __init__(self, pool: ProviderPool, source: ProviderSource, config: Value, site: CallSite) -> None:
+        self.config, self.site = config, site
+        self._pool, self._source = pool, source
+        site.conceal(config, pool.schema(source).config)
         self._opening: asyncio.Future[Provider] | None = None
 
     def get(self) -> asyncio.Future[Provider]:
@@ -98,9 +99,9 @@ class ConfiguredProvider:
         provider, config = self._pool.claim(self._source), strip_marks(self.config)
         for name, attribute in (await provider.schema()).config.attributes.items():
             # With no provider block, nothing else has looked for required arguments.
-            if attribute.required and self._place.body is None:
+            if attribute.required and self.site.body is None:
                 detail = f'{self._source.short} needs a provider block that sets "{name}".'
-                raise ConfigError("Missing required argument", detail, at=self._place.range)
-        self._place.check(await provider.validate_config(config), self.config)
-        self._place.check(await provider.configure(config), self.config)
+                raise ConfigError("Missing required argument", detail, at=self.site.range)
+        await self.site.check(provider.validate_config(config))
+        await self.site.check(provider.configure(config))
         return provider

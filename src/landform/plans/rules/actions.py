@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from landform.diagnostics import ProviderError
-from landform.plans.model import Action
+from landform.plans.model import Action, Reason
 from landform.schema import Block
 from landform.values.equality import equals
 from landform.values.paths import Path, get_path, path_text
@@ -27,6 +27,16 @@ def choose_action(prior: Value, planned: Value, *, replace: bool, create_first: 
 
 def replacement(*, create_first: bool) -> Action:
     return Action.CREATE_THEN_DELETE if create_first else Action.DELETE_THEN_CREATE
+
+
+def replace_reason(action: Action, *, tainted: bool, triggered: bool, requested: bool) -> Reason | None:
+    if triggered:
+        return "replace_by_triggers"
+    if not action.replaces:
+        return None
+    if tainted:
+        return "replace_because_tainted"
+    return "replace_by_request" if requested else "replace_because_cannot_update"
 
 
 def real_replace_paths(block: Block, prior: Value, planned: Value, reported: Iterable[Path]) -> tuple[Path, ...]:

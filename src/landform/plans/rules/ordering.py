@@ -23,7 +23,7 @@ Timing = Literal["early", "write", "late"]
 # What gives way when the rules contradict each other, weakest first.
 _ACROSS_PROVIDERS: Final = 4  # as when a provider is configured from an object that is being replaced
 _DELETE_BEFORE_WRITE: Final = 3
-_LEFTOVER: Final = 2  # an object deposed by an earlier run has no successor to wait for
+_DEPOSED: Final = 2  # an object deposed by an earlier run has no successor to wait for
 _ONLY_CONFIGURED: Final = 1  # a dependency that was turned round leaves both directions in a refreshed state
 
 
@@ -35,7 +35,7 @@ class Group(Struct, frozen=True, gc=False):
     module: ModuleInstance
     provider: ProviderSource
     dependencies: tuple[str, ...]
-    leftover: bool = False
+    deposed: bool = False
 
 
 class _Span(Struct, frozen=True):
@@ -80,7 +80,7 @@ def _connect(
         case "early", "write":
             dag.connect(span.end, dependency.start, foreign or _DELETE_BEFORE_WRITE)
         case "late", "write":
-            dag.connect(dependency.end, span.start, _LEFTOVER if group.leftover else 0)
+            dag.connect(dependency.end, span.start, _DEPOSED if group.deposed else 0)
         case _:
             dag.connect(span.end, dependency.start, foreign or (_ONLY_CONFIGURED if declared else 0))
 

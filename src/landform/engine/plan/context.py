@@ -1,0 +1,90 @@
+"""What the planners share: the parts of one plan, and the reads that every mode makes."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from landform.config.removals import Removals
+from landform.diagnostics import Error
+from landform.engine.evaluate.evaluator import Evaluator
+from landform.engine.evaluate.instance import Instance
+from landform.engine.evaluate.outputs import output_change, output_removal, store_output
+from landform.engine.evaluate.run import Run
+from landform.engine.graph.model import Graph
+from landform.engine.graph.nodes import ResourceNode
+from landform.engine.graph.targeting import Targeting
+from landform.engine.plan.builder import PlanBuilder
+from landform.engine.providers.client import ResourceClient
+from landform.plans.model import OutputChange, PlanOptions
+from landform.plans.selection import Selection
+from landform.provider import Reply
+from landform.state.model import StoredObject
+from landform.values.value import Value
+
+
+class PlanContext:
+    def __init__(
+        self,
+        run: Run,
+        graph: Graph,
+        options: PlanOptions,
+        targeting: Targeting,
+        builder: PlanBuilder,
+        evaluator: Evaluator,
+    ) -> None:
+        self.run, self.graph, self.options = run, graph, options
+        self.targeting, self.builder, self.evaluator = targeting, builder, evaluator
+        self.removals = Removals(run.config)
+        self.replacing = Selection(options.replace, "-replace")
+        self.creates_first = graph.creates_first(targeting.nodes)
+
+    async def refresh(self, client: ResourceClient, stored: StoredObject) -> Reply:
+        """Upgrades and refreshes a stored object, and notes how it has drifted. The value is null if it is gone."""
+        known = await client.upgrade(stored, self.builder.former_type(client.slot.address))
+        current = await client.refresh(known) if self.options.refresh else known
+        self.builder.note_drift(client, known.value, current.value)
+        return current
+
+    async def refresh_instance(self, instance: Instance, client: ResourceClient) -> Reply:
+        """For a plan that will not write the instance: it keeps what was read, and references give that."""
+        stored = self.builder.state.get(client.slot)
+        if stored is None:
+            return Reply(client.absent)
+        current = await self.refresh(client, stored)
+        self.builder.keep(client, current, self.as_configured(instance.node, client, stored))
+        if not current.value.is_null:
+            instance.set_value(current.value)
+        return current
+
+    def as_configured(self, node: ResourceNode, client: ResourceClient, stored: StoredObject) -> StoredObject:
+        """What the state notes of an object's block. Until an apply, it has both its old and its new dependencies."""
+        configured = self.graph.dependencies[str(node)] if self.options.refresh else ()
+        same = stored.dependencies == configured or not configured
+        return replace(
+            stored,
+            dependencies=stored.dependencies if same else tuple(sorted({*stored.dependencies, *configured})),
+            create_before_destroy=node.id in self.creates_first,
+            provider_key=client.provider_key,
+        )
+
+    async def read(self, instance: Instance, client: ResourceClient, config: Value) -> Value | None:
+        """Reads a data source into the refreshed state. Gives None if it is inside a check, and has failed."""
+        try:
+            value, stored = await client.read_data(config)
+        except Error as error:
+            self.evaluator.conditions.fail_check_or_raise(instance, error)
+            return None
+        instance.set_value(value)
+        self.builder.put(client, stored)
+        return value
+
+    def output_changes(self) -> list[OutputChange]:
+        """Compares the stored outputs with the evaluated ones, and stores those that are already known."""
+        state, declared = self.builder.state, self.run.config.module.outputs
+        undeclared = state.outputs.keys() - declared.keys() if self.targeting.nodes is None else ()
+        changes = [output_removal(name, state.outputs[name]) for name in undeclared]
+        for name, value in self.evaluator.modules.root.outputs.items():
+            changes.append(output_change(declared[name], state.outputs.get(name), value))
+            if value.is_wholly_known:
+                store_output(state, declared[name], value)
+        return changes

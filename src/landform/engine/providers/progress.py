@@ -1,0 +1,38 @@
+"""The events that report the start and the end of an operation on one object."""
+
+from __future__ import annotations
+
+import time
+
+from landform.events import Listener, Operation, OperationFinished, OperationStarted
+from landform.plans.rules.blocks import is_concrete
+from landform.state.model import Slot
+from landform.values.types import STRING
+from landform.values.value import Value
+
+
+class Progress:
+    """Set `result` within the block, and the end is reported with that object's id."""
+
+    __slots__ = ("_address", "_began", "_deposed", "_emit", "_operation", "result")
+
+    def __init__(self, emit: Listener, slot: Slot, operation: Operation, value: Value) -> None:
+        self._emit, self._address, self._deposed, self._operation = emit, str(slot.address), slot.deposed, operation
+        self.result = value
+        self._began = time.monotonic()
+
+    def __enter__(self) -> Progress:
+        self._emit(OperationStarted(self._address, self._operation, _shown_id(self.result), self._deposed))
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        seconds, shown = time.monotonic() - self._began, _shown_id(self.result)
+        self._emit(
+            OperationFinished(self._address, self._operation, seconds, shown, self._deposed, failure is not None)
+        )
+
+
+def _shown_id(value: Value) -> str | None:
+    """The id to print beside an address, from an object or from the id itself."""
+    found = value.raw.get("id") if value.type.kind == "object" and is_concrete(value) else value
+    return found.raw if found and found.type is STRING and not found.flags | value.marks else None
