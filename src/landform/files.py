@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from stat import S_IMODE
 from typing import Final
 
 from landform.diagnostics import ExternalError
@@ -80,3 +81,12 @@ def write_atomically(path: Path, data: bytes, mode: int = PRIVATE) -> None:
     with draft(path, data, mode) as (name, _):
         name.replace(path)
     sync_directory(path.parent)
+
+
+def rewrite(path: Path, data: bytes) -> None:
+    """`write_atomically` for a file that people own or share. It keeps its mode, and a link to it stays a link."""
+    target = Path(os.path.realpath(path))
+    mode = S_IMODE(target.stat().st_mode) if target.exists() else None
+    write_atomically(target, data, 0o666 if mode is None else mode)
+    if mode is not None:
+        target.chmod(mode)  # what the umask took away

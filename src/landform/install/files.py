@@ -1,4 +1,4 @@
-"""Changes to the disk that happen whole or not at all."""
+"""Puts installed trees, links and archives in place whole or not at all."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from landform.diagnostics import ExternalError
+from landform.files import rewrite
 
 
 @contextmanager
@@ -42,7 +43,7 @@ def scratch_beside(target: Path) -> Iterator[Path]:
 
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
-    """A path at which to build a tree, file or link, which replaces the target only if the block succeeds."""
+    """A path at which to build a tree, link or download, which replaces the target only if the block succeeds."""
     with scratch_beside(target) as new:
         yield new
         put_in_place(new, target)
@@ -57,9 +58,8 @@ def put_in_place(new: Path, target: Path) -> None:
 
 
 def write_file(path: Path, content: bytes) -> None:
-    # Resolved, since teams link one lock file into many folders.
-    with disk_errors(f"write {path}"), staged(Path(os.path.realpath(path))) as new:
-        new.write_bytes(content)
+    with disk_errors(f"write {path}"):
+        rewrite(path, content)
 
 
 @contextmanager

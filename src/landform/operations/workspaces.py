@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from landform.context import Context
 from landform.diagnostics import ConfigError, warning
-from landform.files import reporting, write_atomically
+from landform.files import reporting, rewrite
 from landform.operations.selection import checked_workspace_name, current_workspace, selection_file
 from landform.state.model import Snapshot
 from landform.storage.backends.base import DEFAULT_WORKSPACE, random_id
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 def remember_selection(context: Context, name: str) -> None:
     with reporting("Failed to select the workspace", selection_file(context)):
-        write_atomically(selection_file(context), name.encode(), 0o666)
+        rewrite(selection_file(context), name.encode())
 
 
 class Workspaces:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
 from landform.context import Context
+from landform.files import write_atomically
 
 _FORMAT: Final = b"landform-cache-1"
 
@@ -29,15 +29,9 @@ class Cache:
         return content if data[:size] == _header(key, content) else None
 
     def put(self, key: str, content: bytes) -> None:
-        draft = self._folder / f".{os.urandom(8).hex()}"
-        try:
+        with suppress(OSError):
             self._make_folder()
-            with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                file.write(_header(key, content) + content)
-            draft.replace(self._folder / key)
-        except OSError:
-            with suppress(OSError):
-                draft.unlink()
+            write_atomically(self._folder / key, _header(key, content) + content)
 
     def _make_folder(self) -> None:
         folders: tuple[Path, ...] = (self._folder.parent, self._folder)

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import io
 import os
-import shutil
 from collections.abc import Iterator
 from difflib import unified_diff
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Final
 
 from landform.cli.command import Command, Invocation
 from landform.cli.flags import Flag, UsageError
 from landform.config.problems import Problems
 from landform.diagnostics import ExternalError
+from landform.files import rewrite
 from landform.limits import MAX_FILE_BYTES
 from landform.syntax.formatter import format_source
 from landform.syntax.source import read_source
@@ -94,7 +93,7 @@ def _format_file(invocation: Invocation, name: str) -> bool:
         if flags.on("list"):
             invocation.terminal.print(name)
         if flags.on("write") and not flags.on("check"):
-            _rewrite(path.resolve(), name, after)
+            _rewrite(path, name, after)
         if flags.on("diff"):
             invocation.terminal.out.write(_diff(name, before, after))
     if not any(map(flags.on, ("list", "write", "diff", "check"))):
@@ -103,15 +102,10 @@ def _format_file(invocation: Invocation, name: str) -> bool:
 
 
 def _rewrite(path: Path, name: str, data: bytes) -> None:
-    """Through a new file, so that a full disk cannot leave half of the user's own."""
     if not os.access(path, os.W_OK):
         raise ExternalError(f"Failed to write {name}", "The file is read-only.")
     try:
-        with TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
-            draft = Path(scratch, path.name)
-            draft.write_bytes(data)
-            shutil.copymode(path, draft)
-            draft.replace(path)
+        rewrite(path, data)
     except OSError as error:
         raise ExternalError(f"Failed to write {name}", f"{error.strerror}.") from None
 

@@ -13,7 +13,8 @@ from msgspec import Struct
 
 from landform.context import Context
 from landform.diagnostics import ExternalError
-from landform.install.files import exclusively, put_in_place, scratch_beside, staged
+from landform.files import rewrite
+from landform.install.files import exclusively, put_in_place, scratch_beside
 from landform.install.network import Network
 from landform.install.providers.lockfile import LOCK_FILE
 from landform.install.providers.packages import Package, Release, find_executable, folder_hash
@@ -93,8 +94,8 @@ class PackageCache:
         program.chmod(program.stat().st_mode | 0o111)
         content = folder_hash(folder, self._context)
         _check(package, frozenset([content, zip_hash]), locked)
-        with suppress(OSError), staged(self._note(zip_hash)) as note:
-            note.write_text(content)
+        with suppress(OSError):
+            rewrite(self._note(zip_hash), content.encode())
         return package.expected & {zip_hash} | {content}
 
     def _note(self, zip_hash: str) -> Path:
