@@ -78,10 +78,10 @@ def test_certificates_are_checked_unless_insecure(stack, tmp_path):
 
 
 def test_the_runs_proxy_variables_are_honoured(tmp_path, env):
-    with FileServer({}) as origin, FileServer({f"{origin.url}/a": JAR}) as proxy:
-        for settings, digest in [({}, DIGEST), ({"NO_PROXY": "127.0.0.1"}, None)]:
-            stack = Stack(tmp_path, env | {"http_proxy": proxy.url} | settings)
-            assert stack.read("courier_artifact", refer={"uri": f"{origin.url}/a"})["digest"] == digest
+    with FileServer({}) as origin, FileServer({"http://files.test/a": JAR, f"{origin.url}/a": JAR}) as proxy:
+        for url, digest in [("http://files.test", DIGEST), (origin.url, None)]:  # this machine is reached directly
+            stack = Stack(tmp_path, env | {"http_proxy": proxy.url})
+            assert stack.read("courier_artifact", refer={"uri": f"{url}/a"})["digest"] == digest
     assert "answered 404" in stack.warnings[0]
 
 

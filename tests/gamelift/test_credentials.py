@@ -1,11 +1,13 @@
 import re
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from tests.support.commands import write_files
 from tests.support.gamelift import ROLE
+from tests.support.servers import Certificate
 
 NO_KEYS = {"access_key": None, "secret_key": None}
 FILES = {
@@ -83,6 +85,23 @@ def test_a_role_from_the_chain(stack, fake, way):
     assert assumed(signer(stack, fake)[0]).role_arn == ROLE
 
 
+def test_a_profiles_web_identity_goes_to_the_given_endpoint(stack, fake):
+    home = Path(stack.env["HOME"])
+    write_files(home, {".aws/config": f"[profile ci]\nrole_arn = {ROLE}\nweb_identity_token_file = {home}/token\n"})
+    stack.settings |= NO_KEYS | {"profile": "ci", "max_retries": 0}
+    assert assumed(signer(stack, fake)[0]).role_arn == ROLE
+
+
+@pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "AWS_CA_BUNDLE"])
+def test_a_private_authority_is_trusted_once_it_is_named(stack, fake, tmp_path, variable):
+    certificate = Certificate(tmp_path)
+    with closing(certificate.in_front_of(fake.port)) as secure:
+        stack.endpoints["gamelift"], stack.settings["max_retries"] = f"https://{secure.address}", 0
+        assert "CERTIFICATE_VERIFY_FAILED" in stack.group(import_id="arena").error("plan")
+        stack.env[variable] = str(certificate.path)
+        assert signer(stack, fake) == ("static", "eu-west-1")
+
+
 def test_an_endpoint_from_the_environment(stack, fake):
     stack.env["AWS_ENDPOINT_URL_GAMELIFT"] = stack.endpoints.pop("gamelift")
     assert signer(stack, fake) == ("static", "eu-west-1")
@@ -104,6 +123,6 @@ def test_bad_settings_fail_the_plan(stack, settings, variables, message):
 
 
 def test_a_missing_library_is_named(stack, monkeypatch):
-    monkeypatch.setitem(sys.modules, "boto3", None)
+    monkeypatch.setitem(sys.modules, "botocore.config", None)
     monkeypatch.delitem(sys.modules, "landform.bundled.gamelift.clients", raising=False)
-    assert "needs boto3. Install it with: pip install 'landform[aws]'" in stack.group().error("plan")
+    assert "needs botocore. Install it with: pip install 'landform[aws]'" in stack.group().error("plan")

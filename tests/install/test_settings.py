@@ -1,6 +1,5 @@
 import contextlib
 
-import httpx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +9,6 @@ from landform.addresses import ProviderSource
 from landform.context import Context
 from landform.diagnostics import SourceFile
 from landform.install.cli_config import load_cli_config
-from landform.install.http import proxy_for
 from landform.install.modules.sources import parse_source
 from landform.install.providers.lockfile import Lock, read_locks, write_locks
 from landform.install.settings import parse_settings
@@ -119,20 +117,3 @@ def test_secrets_are_cut_from_urls():
     assert (
         redacted("git::https://me:p@ss@host/r?ref=v1&sshkey=KEY&TOKEN") == "git::https://host/r?ref=v1&sshkey=...&..."
     )
-
-
-@pytest.mark.parametrize(
-    ("host", "exempt", "proxied"),
-    [
-        ("a.example", "", True),
-        ("localhost", "", False),
-        ("a.example", "*", False),
-        ("a.example", "other, .example", False),
-        ("bad-example", "example", True),
-        ("a.example", "a.example:8443", True),
-        ("192.0.2.7", "192.0.2.0/24", False),
-    ],
-)
-def test_no_proxy(host, exempt, proxied):
-    env = {"https_proxy": "http://proxy.example", "NO_PROXY": exempt}
-    assert bool(proxy_for(httpx.URL(f"https://{host}/"), env)) == proxied

@@ -192,6 +192,12 @@ def test_an_untrusted_server_is_refused_at_once_unless_insecure(stack, authority
     assert stack.job().apply()["status"] == "FINISHED"
 
 
+def test_an_authority_from_the_environment(stack, authority):
+    authority.cert_pem.write_to_path(stack.directory / "ca.pem")
+    stack.env["SSL_CERT_FILE"] = "ca.pem"
+    assert stack.job().apply()["status"] == "FINISHED"
+
+
 def test_a_client_certificate_from_a_file_and_from_text(stack, fake, authority):
     client = authority.issue_cert("client.test")
     authority.cert_pem.write_to_path(stack.directory / "ca.pem")

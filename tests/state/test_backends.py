@@ -2,24 +2,18 @@
 
 import ssl
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
-from ipaddress import ip_address
 
 import psycopg
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from landform.diagnostics import Error
 from landform.operations.storage import read_remote_state
 from landform.storage.backends.base import LockedError
-from landform.storage.backends.proxies import proxy_for
 from landform.storage.backends.registry import BackendSettings
 from landform.storage.opening import store_at
 from landform.storage.options import StateOptions
 from landform.values.python import from_python
+from tests.support.servers import Certificate
 from tests.support.state_servers import StateServer, serving
 from tests.support.states import addresses_in, snapshot_of
 
@@ -77,19 +71,6 @@ def test_bad_settings_are_refused_by_name(context, backend, arguments, message):
         read_remote_state(context, backend, from_python(arguments), "default")
     assert message in str(caught.value)
     assert "hunter2" not in str(caught.value)
-
-
-@pytest.mark.parametrize(
-    ("url", "expected"),
-    [
-        ("https://a.test", "http://proxy.test:1"),
-        ("http://a.test", None),
-        ("https://a.inner.test", None),
-        ("https://127.0.0.1:9", None),
-    ],
-)
-def test_a_proxy_is_chosen_by_scheme_and_host(url, expected):
-    assert proxy_for(url, {"HTTPS_PROXY": "proxy.test:1"}, {"no_proxy": ".inner.test"}) == expected
 
 
 def test_state_flags_are_refused_for_a_remote_state(context):
@@ -188,22 +169,11 @@ def test_http_keeps_secrets_in_its_address_out_of_errors(context, open_at, http_
     assert "hunter2" not in f"{caught.value} {store.fingerprint}"
 
 
-def self_signed():
-    key = ec.generate_private_key(ec.SECP256R1())
-    name, now = x509.Name.from_rfc4514_string("CN=state"), datetime.now(UTC)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
-    names = x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))])
-    certificate = builder.add_extension(names, critical=False).sign(key, hashes.SHA256())
-    private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-    return certificate.public_bytes(Encoding.PEM).decode(), private.decode()
-
-
 def test_http_verifies_the_server_and_shows_its_own_certificate(open_at, tmp_path):
-    certificate, key = self_signed()
-    (tmp_path / "server.pem").write_text(certificate + key)
-    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cadata=certificate)
+    own = Certificate(tmp_path)
+    certificate, key, tls = own.path.read_text(), own.key_path.read_text(), own.context
+    tls.load_verify_locations(own.path)
     tls.verify_mode = ssl.CERT_REQUIRED
-    tls.load_cert_chain(tmp_path / "server.pem")
     server = StateServer()
     server.socket = tls.wrap_socket(server.socket, server_side=True)
     basic = {

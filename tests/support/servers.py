@@ -36,8 +36,8 @@ def eventually(condition):
 
 
 @contextmanager
-def running(command, port):
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+def running(command, port, **options):
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options) as process:
         try:
             eventually(lambda: socket.create_connection(("127.0.0.1", port)).close() or True)
             yield port
@@ -69,11 +69,12 @@ class Certificate:
         names = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
         signed = builder.add_extension(names, critical=False).sign(key, hashes.SHA256())
         pem = serialization.Encoding.PEM
-        self.path, key_path = directory / "certificate.pem", directory / "key.pem"
+        self.path, self.key_path = directory / "certificate.pem", directory / "key.pem"
         self.path.write_bytes(signed.public_bytes(pem))
-        key_path.write_bytes(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()))
+        private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+        self.key_path.write_bytes(private)
         self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        self.context.load_cert_chain(self.path, key_path)
+        self.context.load_cert_chain(self.path, self.key_path)
 
     def in_front_of(self, port):
         def relay(plain):

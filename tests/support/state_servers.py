@@ -1,9 +1,10 @@
-"""Servers that hold states, all on loopback: PostgreSQL, moto for S3 and DynamoDB, and a plain HTTP one."""
+"""Servers that hold states, all on loopback: PostgreSQL, moto for S3 and DynamoDB, MinIO, and a plain HTTP one."""
 
 import json
 import os
 import shutil
 import socket
+import ssl
 import subprocess
 import tempfile
 import threading
@@ -13,9 +14,11 @@ from hashlib import md5
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
+from urllib.request import urlopen
 
 from tests.support.network import require_loopback_only
 from tests.support.programs import require
+from tests.support.servers import eventually, free_port, running
 
 
 @contextmanager
@@ -64,6 +67,22 @@ def moto():
 
     with serving(make_server("127.0.0.1", 0, DomainDispatcherApplication(create_backend_app))) as server:
         yield f"http://127.0.0.1:{server.server_port}"
+
+
+@contextmanager
+def minio(directory, certificate, access_key, secret_key):
+    """Yields the URL of a real S3-compatible store, which speaks only TLS."""
+    require_loopback_only()
+    port, certificates = free_port(), directory / "certificates"
+    certificates.mkdir()
+    shutil.copy(certificate.path, certificates / "public.crt")
+    shutil.copy(certificate.key_path, certificates / "private.key")
+    command = [require("minio"), "server", "--address", f"127.0.0.1:{port}", "-S", certificates, directory / "data"]
+    env = {"MINIO_ROOT_USER": access_key, "MINIO_ROOT_PASSWORD": secret_key, "HOME": str(directory)}
+    with running(command, port, env=env | {"MINIO_BROWSER": "off", "MINIO_UPDATE": "off"}):
+        url, tls = f"https://127.0.0.1:{port}", ssl.create_default_context(cafile=certificate.path)
+        eventually(lambda: urlopen(f"{url}/minio/health/cluster", context=tls).close() or True)
+        yield url
 
 
 class StateServer(HTTPServer):

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import ssl
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, suppress
-from ipaddress import ip_address, ip_network
+from contextlib import closing
 from pathlib import Path
-from threading import Event
+from threading import Event, Lock
 from typing import Final, TypeVar
 
 import httpx
@@ -17,8 +15,9 @@ from msgspec import Struct
 from landform.context import Context
 from landform.diagnostics import ConfigError, ExternalError
 from landform.events import Downloading
-from landform.install.files import disk_errors
 from landform.install.urls import redacted
+from landform.outbound.proxies import proxy_for
+from landform.outbound.tls import tls_context
 from landform.version import VERSION
 
 MAX_DOCUMENT_BYTES: Final = 64 << 20
@@ -58,19 +57,10 @@ class Http:
         self._cancelled = cancelled
         self._retries = _setting(context, "TF_REGISTRY_DISCOVERY_RETRY", 2)
         self._download_retries = _setting(context, "TF_PROVIDER_DOWNLOAD_RETRY", 2)
-        timeout = _setting(context, "TF_REGISTRY_CLIENT_TIMEOUT", 30) or None
-        tls = _tls_settings(context)
-        headers = {"User-Agent": f"landform/{VERSION}"}
-        proxies = {None, _variable(context.env, "https_proxy"), _variable(context.env, "http_proxy")}
-        try:
-            self._clients = {
-                proxy: httpx.Client(
-                    verify=tls, proxy=_with_scheme(proxy), timeout=timeout, headers=headers, trust_env=False
-                )
-                for proxy in proxies
-            }
-        except (ValueError, ImportError, httpx.InvalidURL):
-            raise ConfigError("Invalid proxy", "HTTPS_PROXY and HTTP_PROXY must be http: or https: URLs.") from None
+        self._timeout = _setting(context, "TF_REGISTRY_CLIENT_TIMEOUT", 30) or None
+        self._tls = tls_context(context.env, context.launch_directory)
+        self._clients: dict[str | None, httpx.Client] = {}  # by proxy
+        self._lock = Lock()
 
     def close(self) -> None:
         for client in self._clients.values():
@@ -139,7 +129,7 @@ class Http:
         """Follows redirects here, because each hop has its own proxy and its own right to the credentials."""
         first = url
         for _ in range(_MAX_REDIRECTS):
-            client = self._clients[proxy_for(url, self._context.env)]
+            client = self._client(proxy_for(str(url), self._context.env))
             response = client.send(client.build_request("GET", url, headers=headers), stream=True)
             if not response.has_redirect_location:
                 return response
@@ -151,6 +141,18 @@ class Http:
                 headers.pop("Authorization", None)
             url = target
         raise _failure(str(first), "too many redirects")
+
+    def _client(self, proxy: str | None) -> httpx.Client:
+        headers = {"User-Agent": f"landform/{VERSION}"}
+        try:
+            with self._lock:
+                if proxy not in self._clients:
+                    self._clients[proxy] = httpx.Client(
+                        verify=self._tls, proxy=proxy, timeout=self._timeout, headers=headers, trust_env=False
+                    )
+                return self._clients[proxy]
+        except (ValueError, ImportError, httpx.InvalidURL):
+            raise ConfigError("Invalid proxy", "HTTPS_PROXY and HTTP_PROXY must be http: or https: URLs.") from None
 
 
 def _failure(url: str, reason: str) -> ExternalError:
@@ -175,42 +177,3 @@ def _setting(context: Context, name: str, default: int) -> int:
     if not text.isdecimal():
         raise ConfigError("Invalid environment variable", f"{name} must be a whole number.")
     return int(text)
-
-
-def _tls_settings(context: Context) -> ssl.SSLContext:
-    """Trusts the public CAs, the system's, and those that the environment names."""
-    tls = httpx.create_ssl_context(trust_env=False)
-    tls.load_default_certs()
-    if file := context.env.get("SSL_CERT_FILE"):
-        with disk_errors(f"read the certificates in {file} (SSL_CERT_FILE)"):
-            tls.load_verify_locations(context.launch_directory / file)
-    for folder in filter(None, context.env.get("SSL_CERT_DIR", "").split(":")):
-        # OpenSSL would read only files named by hash; the peers read every certificate in the folder.
-        for path in (context.launch_directory / folder).glob("*"):
-            with suppress(OSError):
-                tls.load_verify_locations(path)
-    return tls
-
-
-def _variable(env: Mapping[str, str], name: str) -> str | None:
-    return env.get(name.upper()) or env.get(name) or None
-
-
-def _with_scheme(proxy: str | None) -> str | None:
-    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
-
-
-def proxy_for(url: httpx.URL, env: Mapping[str, str]) -> str | None:
-    """As in the peers, this machine is never reached through a proxy."""
-    exempt = ["localhost", "127.0.0.0/8", "::1", *(_variable(env, "no_proxy") or "").lower().split(",")]
-    if any(_covers(entry.strip(), url) for entry in exempt):
-        return None
-    return _variable(env, "https_proxy" if url.scheme == "https" else "http_proxy")
-
-
-def _covers(entry: str, url: httpx.URL) -> bool:
-    with suppress(ValueError):
-        return ip_address(url.host) in ip_network(entry, strict=False)
-    port = url.port or (443 if url.scheme == "https" else 80)
-    domain = entry.removesuffix(f":{port}").lstrip("*.")
-    return entry == "*" or (bool(domain) and f".{url.host}".endswith(f".{domain}"))

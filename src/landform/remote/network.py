@@ -14,10 +14,11 @@ from pathlib import Path
 from socket import socket
 from typing import TYPE_CHECKING, Self
 
+from landform.outbound.tls import tls_context
 from landform.remote.address import Address
 from landform.remote.model import RemoteError, Route, Session, SettingsError
 from landform.remote.proxies import open_tunnel
-from landform.remote.sockets import as_socket, dial_directly, tls_context
+from landform.remote.sockets import as_socket, dial_directly
 
 if TYPE_CHECKING:
     from landform.remote.ssh import SshSession

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import socket
-import ssl
-from collections.abc import Mapping
 from contextlib import AsyncExitStack, suppress
 from typing import Protocol
 
@@ -68,15 +66,3 @@ async def _copy(reader: Readable, writer: Writable) -> None:
 async def _end_task(task: asyncio.Task[object]) -> None:
     task.cancel()
     await asyncio.gather(task, return_exceptions=True)
-
-
-def tls_context(env: Mapping[str, str], *, insecure: bool, authority: str = "") -> ssl.SSLContext:
-    """Trusts the PEM text `authority`, or else SSL_CERT_FILE, or else the system's certificates."""
-    if insecure:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.check_hostname = False
-        context.verify_mode = ssl.CERT_NONE
-        return context
-    if authority:
-        return ssl.create_default_context(cadata=authority)
-    return ssl.create_default_context(cafile=env.get("SSL_CERT_FILE") or None)

@@ -15,10 +15,10 @@ from pypsrp.exceptions import WinRMError
 from pypsrp.shell import CommandState, Process, SignalCode, WinRS
 from spnego.exceptions import SpnegoError
 
+from landform.outbound.tls import tls_context
 from landform.remote.model import Dial, Hop, RemoteError
 from landform.remote.output import Output
 from landform.remote.powershell import run_powershell
-from landform.remote.sockets import tls_context
 from landform.remote.winrm_http import wsman_over
 
 _T = TypeVar("_T")

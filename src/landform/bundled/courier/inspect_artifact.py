@@ -6,7 +6,6 @@ import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from hashlib import sha256
-from urllib import request as urllib_request
 
 import httpx
 import msgspec
@@ -14,7 +13,8 @@ from msgspec import Struct
 
 from landform.bundled.courier.images import parse_image
 from landform.bundled.courier.model import CourierError, Login
-from landform.remote.sockets import tls_context
+from landform.outbound.proxies import proxy_for
+from landform.outbound.tls import tls_context
 
 _MANIFEST_TYPES = (
     "application/vnd.oci.image.index.v1+json",
@@ -133,21 +133,14 @@ class _ByProxySettings(httpx.AsyncBaseTransport):
     """Follows the proxy variables of the run's environment, where httpx would read those of the process."""
 
     def __init__(self, env: Mapping[str, str], *, insecure: bool) -> None:
-        self._proxies = {
-            name: value
-            for name in ("http", "https", "all", "no")
-            if (value := env.get(f"{name}_proxy") or env.get(f"{name.upper()}_PROXY"))
-        }
+        self._env = env
         self._tls = tls_context(env, insecure=insecure)
         self._transports: dict[str | None, httpx.AsyncHTTPTransport] = {}
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        proxy = self._proxies.get(request.url.scheme) or self._proxies.get("all")
-        if urllib_request.proxy_bypass_environment(request.url.netloc.decode(), self._proxies):  # type: ignore[attr-defined]
-            proxy = None
+        proxy = proxy_for(str(request.url), self._env)
         if proxy not in self._transports:
-            url = f"http://{proxy}" if proxy and "://" not in proxy else proxy
-            self._transports[proxy] = httpx.AsyncHTTPTransport(verify=self._tls, proxy=url, trust_env=False)
+            self._transports[proxy] = httpx.AsyncHTTPTransport(verify=self._tls, proxy=proxy, trust_env=False)
         return await self._transports[proxy].handle_async_request(request)
 
     async def aclose(self) -> None:

@@ -74,13 +74,13 @@ class FlexibleEngine(sdk.Provider, resources=[MrsJob]):
 
     def configure(self) -> None:
         from landform.bundled.flexibleengine.submitter import Submitter
-        from landform.bundled.flexibleengine.tls import tls_context
+        from landform.bundled.flexibleengine.tls import tls_settings
         from landform.bundled.flexibleengine.transport import Transport
 
         if not (self._uses_token or (self.access_key and self.secret_key)):
             detail = 'Set "token", or "password" with "user_name", or "access_key" with "secret_key".'
             raise sdk.Failure("No Flexible Engine credentials", detail)
-        self._transport = Transport(tls_context(self), self.max_retries)
+        self._transport = Transport(tls_settings(self), self.max_retries)
         self._sessions: dict[str, KeySession | TokenSession] = {}
         self._lock = threading.Lock()
         self.submitter = Submitter()

@@ -11,17 +11,18 @@ from typing import TYPE_CHECKING
 
 from landform import sdk
 from landform.bundled.environment import path_in
+from landform.outbound.tls import tls_context
 
 if TYPE_CHECKING:
     from landform.bundled.flexibleengine.provider import FlexibleEngine
 
 
-def tls_context(provider: FlexibleEngine) -> ssl.SSLContext:
+def tls_settings(provider: FlexibleEngine) -> ssl.SSLContext:
     if provider.cacert_file:
         with _as_file(provider.context, "cacert_file", provider.cacert_file) as authorities:
             tls = ssl.create_default_context(cafile=authorities)
     else:
-        tls = ssl.create_default_context()
+        tls = tls_context(provider.context.env, provider.context.directory)
     if provider.insecure:
         tls.check_hostname = False
         tls.verify_mode = ssl.CERT_NONE

@@ -13,8 +13,8 @@ import httpx
 import msgspec
 
 from landform import sdk
-from landform.bundled.environment import proxy_for
 from landform.bundled.flexibleengine.errors import RequestFailed
+from landform.outbound.proxies import proxy_for
 
 T = TypeVar("T")
 

@@ -19,7 +19,7 @@ _NEVER_DONE: Final = "For blocks copied from the AWS plugin. This provider alway
 
 
 class GameLift(sdk.Provider, resources=[GameServerGroup]):
-    """Keys in the block come first, then its `profile`, then boto3's usual chain of credentials."""
+    """Keys in the block come first, then its `profile`, then the usual AWS sources, in the AWS plugin's order."""
 
     region: str | None = attribute(env=["AWS_REGION", "AWS_DEFAULT_REGION"], description="Defaults to the profile's.")
     profile: str | None = attribute(description="A profile in the shared AWS files.")

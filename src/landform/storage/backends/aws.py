@@ -1,24 +1,25 @@
-"""AWS clients for the `s3` backend, from its arguments and the run's environment."""
+"""Turns the arguments of the `s3` backend into an AWS session and an S3 client."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from typing import Any, Final
 from urllib.parse import urlsplit
 
-from botocore import credentials
 from botocore.config import Config
-from botocore.session import Session
+from botocore.credentials import Credentials
 
 from landform.context import Context
 from landform.diagnostics import ConfigError
 from landform.durations import parse_duration
+from landform.outbound.aws import AwsSession
+from landform.outbound.proxies import VARIABLES
 from landform.storage.backends.arguments import required
 from landform.storage.backends.base import Arguments
-from landform.storage.backends.proxies import proxy_for
 
+_SAME_IN_BOTOCORE: Final = ("profile", "ec2_metadata_service_endpoint", "ec2_metadata_service_endpoint_mode")
 _OLDER_ENDPOINTS: Final = {"s3": "endpoint", "dynamodb": "dynamodb_endpoint", "sts": "sts_endpoint"}
 _OLDER_ROLE: Final = {
     "role_arn": "role_arn",
@@ -32,135 +33,83 @@ _OLDER_ROLE: Final = {
 }
 
 
-class _Supplied(credentials.CredentialProvider):  # type: ignore[misc]
-    METHOD = "landform"
+@contextmanager
+def aws_session(context: Context, arguments: Arguments) -> Iterator[AwsSession]:
+    """Raises botocore's exceptions."""
+    env = {**context.env, **{name: arguments[name.lower()] for name in VARIABLES if arguments.get(name.lower())}}
+    settings = {
+        "region": required(arguments, "s3", "region", env.get("AWS_REGION") or env.get("AWS_DEFAULT_REGION")),
+        "config_file": _shared_file(arguments, "shared_config_files"),
+        "credentials_file": _shared_file(arguments, "shared_credentials_files"),
+        "ca_bundle": arguments.get("custom_ca_bundle"),
+        **{name: arguments.get(name) for name in _SAME_IN_BOTOCORE},
+    }
+    config = Config(
+        retries={"max_attempts": int(arguments.get("max_retries", 5)), "mode": arguments.get("retry_mode", "standard")},
+        use_dualstack_endpoint=arguments.get("use_dualstack_endpoint"),
+        use_fips_endpoint=arguments.get("use_fips_endpoint"),
+    )
+    endpoints = {service: _endpoint(env, arguments, service) for service in _OLDER_ENDPOINTS}
+    insecure, sts_region = bool(arguments.get("insecure")), arguments.get("sts_region")
+    session = AwsSession(env, context.directory, settings, endpoints, config, insecure=insecure, sts_region=sts_region)
+    with closing(session):
+        _sign_in(session, env, arguments)
+        _check_account(session, arguments)
+        yield session
 
-    def __init__(self, supplied: Any) -> None:
-        self._supplied = supplied
 
-    def load(self) -> Any:
-        return self._supplied
+def s3_client(session: AwsSession, arguments: Arguments) -> Any:
+    endpoint = session.endpoint("s3")
+    by_path = arguments.get("use_path_style") or arguments.get("force_path_style")
+    style = "path" if by_path else "virtual" if _has_name(endpoint) else "auto"
+    config = Config(
+        s3={"addressing_style": style},
+        # botocore would put its checksum in the trailer of an aws-chunked body, which many stores refuse.
+        request_checksum_calculation="when_required",
+        response_checksum_validation="when_required" if arguments.get("skip_s3_checksum") else "when_supported",
+    )
+    url = endpoint or f"https://s3.{session.get_config_variable('region')}.amazonaws.com"
+    if not by_path and _has_name(url):  # NO_PROXY is held against the host with the bucket in front
+        config = config.merge(session.route_to(url.replace("://", f"://{arguments['bucket']}.", 1)))
+    return session.create_client("s3", config=config)
 
 
-class Clients:
-    """Its methods raise botocore's exceptions."""
+def _shared_file(arguments: Arguments, name: str) -> str | None:
+    files: list[str | None] = arguments.get(name) or [arguments.get(name.removesuffix("s"))]
+    if len(files) > 1:
+        raise ConfigError("Unsupported argument", f'landform reads only one file from "{name}".')
+    return files[0]
 
-    def __init__(self, context: Context, arguments: Arguments) -> None:
-        self._context, self._arguments, self._env = context, arguments, context.env
-        self._region = required(arguments, "s3", "region", self._variable("AWS_REGION", "AWS_DEFAULT_REGION"))
-        self._session = self._new_session(self._keys())
-        if (role := arguments.get("assume_role_with_web_identity")) is not None:
-            self._assume(self._web_identity_request(role))
-        older = {name: arguments[old] for name, old in _OLDER_ROLE.items() if old in arguments}
-        if role := arguments.get("assume_role") or (older if "role_arn" in older else None):
-            sts, request = self.client("sts"), _role_request(role)
-            self._assume(lambda: sts.assume_role(**request))
-        self._check_account()
 
-    def client(self, service: str) -> Any:
-        arguments, endpoint = self._arguments, self._endpoint(service)
-        checksums = "when_required" if arguments.get("skip_s3_checksum") else "when_supported"
-        by_path = arguments.get("use_path_style") or arguments.get("force_path_style")
-        proxy = proxy_for(endpoint or f"https://{service}.{self._region}.amazonaws.com", self._env, arguments)
-        config = Config(
-            retries={
-                "max_attempts": int(arguments.get("max_retries", 5)),
-                "mode": arguments.get("retry_mode", "standard"),
-            },
-            s3={"addressing_style": "path" if by_path else "virtual" if _has_name(endpoint) else "auto"},
-            use_dualstack_endpoint=arguments.get("use_dualstack_endpoint"),
-            use_fips_endpoint=arguments.get("use_fips_endpoint"),
-            request_checksum_calculation=checksums,
-            response_checksum_validation=checksums,
-            proxies={"http": proxy, "https": proxy} if proxy else {},
-        )
-        bundle = arguments.get("custom_ca_bundle") or self._variable("AWS_CA_BUNDLE")
-        verify = False if arguments.get("insecure") else bundle and str(self._path(bundle))
-        region = (service == "sts" and arguments.get("sts_region")) or self._region
-        return self._session.create_client(service, region, endpoint_url=endpoint, verify=verify, config=config)
+def _endpoint(env: Mapping[str, str], arguments: Arguments, service: str) -> str | None:
+    given: str | None = arguments.get("endpoints", {}).get(service) or arguments.get(_OLDER_ENDPOINTS[service])
+    return given or env.get(f"AWS_ENDPOINT_URL_{service.upper()}") or env.get(f"AWS_{service.upper()}_ENDPOINT")
 
-    def _variable(self, *names: str) -> str | None:
-        return next((self._env[name] for name in names if self._env.get(name)), None)
 
-    def _path(self, text: str) -> Path:
-        return self._context.home / text[2:] if text.startswith("~/") else self._context.directory / text
+def _sign_in(session: AwsSession, env: Mapping[str, str], arguments: Arguments) -> None:
+    if (role := arguments.get("assume_role_with_web_identity")) is not None:
+        inherited = {"role_arn": env.get("AWS_ROLE_ARN"), "session_name": env.get("AWS_ROLE_SESSION_NAME")}
+        request = _role_request({**inherited, **role})
+        token = role.get("web_identity_token") or env.get("AWS_WEB_IDENTITY_TOKEN")
+        file = role.get("web_identity_token_file") or env.get("AWS_WEB_IDENTITY_TOKEN_FILE")
+        path = session.path(required({}, "s3", "web_identity_token", token or file))
+        session.assume_role_with_web_identity(request, lambda: token or path.read_text().strip())
+    elif arguments.get("access_key"):
+        secret = required(arguments, "s3", "secret_key")
+        session.identity = Credentials(arguments["access_key"], secret, arguments.get("token"))
+    else:
+        session.identity = session.find_credentials(ask_instance=not arguments.get("skip_metadata_api_check"))
+    older = {name: arguments[old] for name, old in _OLDER_ROLE.items() if old in arguments}
+    if role := arguments.get("assume_role") or (older if "role_arn" in older else None):
+        session.assume_role(_role_request(role))
 
-    def _endpoint(self, service: str) -> str | None:
-        upper = service.upper()
-        endpoint: str | None = (
-            self._arguments.get("endpoints", {}).get(service)
-            or self._arguments.get(_OLDER_ENDPOINTS[service])
-            or self._variable(f"AWS_ENDPOINT_URL_{upper}", f"AWS_{upper}_ENDPOINT", "AWS_ENDPOINT_URL")
-        )
-        return f"https://{endpoint}" if endpoint and "://" not in endpoint else endpoint
 
-    def _keys(self) -> Any:
-        """Keys in the block come first, then its profile, then keys in the environment."""
-        arguments = self._arguments
-        keys = [arguments.get(name) for name in ("access_key", "secret_key", "token")]
-        if not keys[0] and not arguments.get("profile"):
-            keys = [self._variable(f"AWS_{name}") for name in ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "SESSION_TOKEN")]
-        return credentials.Credentials(*keys) if keys[0] and keys[1] else None
-
-    def _new_session(self, supplied: Any) -> Any:
-        arguments = self._arguments
-        # botocore would read these from the process's environment, which is not the run's.
-        settings = {
-            "profile": arguments.get("profile") or self._variable("AWS_PROFILE", "AWS_DEFAULT_PROFILE"),
-            "config_file": self._file("shared_config_files", "AWS_CONFIG_FILE", "~/.aws/config"),
-            "credentials_file": self._file(
-                "shared_credentials_files", "AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"
-            ),
-        }
-        session = Session({name: (None, None, value, None) for name, value in settings.items()})
-        for name in ("ec2_metadata_service_endpoint", "ec2_metadata_service_endpoint_mode"):
-            if name in arguments:
-                session.set_config_variable(name, arguments[name])
-        resolver = session.get_component("credential_provider")
-        resolver.remove("env")
-        if arguments.get("skip_metadata_api_check") or self._env.get("AWS_EC2_METADATA_DISABLED", "").lower() == "true":
-            resolver.remove("iam-role")
-        if supplied:
-            resolver.providers.insert(0, _Supplied(supplied))
-        return session
-
-    def _file(self, argument: str, variable: str, default: str) -> str:
-        files = self._arguments.get(argument) or [self._arguments.get(argument.removesuffix("s"))]
-        if len(files) > 1:
-            raise ConfigError("Unsupported argument", f'landform reads only one file from "{argument}".')
-        return str(self._path(files[0] or self._variable(variable) or default))
-
-    def _web_identity_request(self, role: Mapping[str, Any]) -> Callable[[], Any]:
-        inherited = {
-            "role_arn": self._variable("AWS_ROLE_ARN"),
-            "session_name": self._variable("AWS_ROLE_SESSION_NAME"),
-        }
-        sts, request = self.client("sts"), _role_request({**inherited, **role})
-        token = role.get("web_identity_token") or self._variable("AWS_WEB_IDENTITY_TOKEN")
-        file = role.get("web_identity_token_file") or self._variable("AWS_WEB_IDENTITY_TOKEN_FILE")
-        path = self._path(required({}, "s3", "web_identity_token", token or file))
-        return lambda: sts.assume_role_with_web_identity(**request, WebIdentityToken=token or path.read_text().strip())
-
-    def _assume(self, call: Callable[[], Any]) -> None:
-        """An apply can outlast a role's session, so the call is made again whenever that is about to end."""
-
-        def refresh() -> dict[str, str]:
-            granted = call()["Credentials"]
-            return {
-                "access_key": granted["AccessKeyId"],
-                "secret_key": granted["SecretAccessKey"],
-                "token": granted["SessionToken"],
-                "expiry_time": granted["Expiration"].isoformat(),
-            }
-
-        self._session = self._new_session(credentials.DeferredRefreshableCredentials(refresh, "assume-role"))
-
-    def _check_account(self) -> None:
-        allowed, forbidden = (self._arguments.get(f"{kind}_account_ids") for kind in ("allowed", "forbidden"))
-        if allowed or forbidden:
-            account = self.client("sts").get_caller_identity()["Account"]
-            if (allowed and account not in allowed) or account in (forbidden or ()):
-                raise ConfigError("Invalid account ID", f"The backend's settings do not allow AWS account {account}.")
+def _check_account(session: AwsSession, arguments: Arguments) -> None:
+    allowed, forbidden = (arguments.get(f"{kind}_account_ids") for kind in ("allowed", "forbidden"))
+    if allowed or forbidden:
+        account = session.create_client("sts").get_caller_identity()["Account"]
+        if (allowed and account not in allowed) or account in (forbidden or ()):
+            raise ConfigError("Invalid account ID", f"The backend's settings do not allow AWS account {account}.")
 
 
 def _has_name(endpoint: str | None) -> bool:

@@ -14,9 +14,10 @@ import httpx
 
 from landform.context import Context
 from landform.diagnostics import ConfigError, ExternalError
+from landform.outbound.proxies import proxy_for
+from landform.outbound.tls import tls_context
 from landform.storage.backends.arguments import required
 from landform.storage.backends.base import DEFAULT_WORKSPACE, Arguments, Backend, LockedError, LockInfo
-from landform.storage.backends.proxies import proxy_for
 from landform.version import VERSION
 
 _DEFAULTS: Final = {
@@ -56,8 +57,8 @@ class HttpBackend(Backend):
         self._client = httpx.Client(
             auth=(settings["username"], settings["password"]) if settings["username"] else None,
             headers={"User-Agent": f"landform/{VERSION}", **_headers(settings)},
-            verify=_tls(context.env, settings),
-            proxy=proxy_for(self.location, context.env, arguments),
+            verify=_tls(context, settings),
+            proxy=proxy_for(self.location, context.env),
             timeout=_TIMEOUT,
             trust_env=False,
         )
@@ -165,21 +166,17 @@ def _headers(settings: Mapping[str, Any]) -> dict[str, str]:
     return headers
 
 
-def _tls(env: Mapping[str, str], settings: Mapping[str, Any]) -> ssl.SSLContext:
+def _tls(context: Context, settings: Mapping[str, Any]) -> ssl.SSLContext:
     certificate, key = settings["client_certificate_pem"], settings["client_private_key_pem"]
     if bool(certificate) != bool(key):
         raise ConfigError("Invalid backend argument", "Set both client_certificate_pem and client_private_key_pem.")
     try:
-        if authority := settings["client_ca_certificate_pem"]:
-            tls = ssl.create_default_context(cadata=authority)
-        else:
-            tls = ssl.create_default_context(cafile=env.get("SSL_CERT_FILE"), capath=env.get("SSL_CERT_DIR"))
+        insecure, authority = bool(settings.get("skip_cert_verification")), settings["client_ca_certificate_pem"]
+        tls = tls_context(context.env, context.directory, insecure=insecure, authority=authority)
         if certificate:
             with NamedTemporaryFile("w") as file:  # private, and the only way that `ssl` takes a key
                 print(certificate, key, sep="\n", file=file, flush=True)
                 tls.load_cert_chain(file.name, password="")
     except (OSError, TypeError) as error:
         raise ConfigError("Invalid backend argument", f"A certificate or key cannot be read: {error}.") from None
-    if settings.get("skip_cert_verification"):
-        tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
     return tls

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import time
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from hashlib import md5
+from hashlib import md5, sha256
 from typing import Any, Final, Protocol
 from urllib.parse import urlencode, urlsplit
 
@@ -16,7 +16,7 @@ from landform.context import Context
 from landform.diagnostics import ConfigError, ExternalError
 from landform.state.formats import DamagedStateError
 from landform.storage.backends.arguments import required
-from landform.storage.backends.aws import Clients
+from landform.storage.backends.aws import aws_session, s3_client
 from landform.storage.backends.base import DEFAULT_WORKSPACE, Arguments, Backend, LockedError, LockInfo, check_lock_id
 
 _DIGEST_WAITS: Final = (0.0, 0.5, 2.0)
@@ -31,6 +31,7 @@ class _Bucket:
         self.client, self.name = client, required(arguments, "s3", "bucket")
         self._reading: dict[str, Any] = {"Bucket": self.name}
         self._writing = {"ContentType": "application/json"}
+        self._sends_checksum = not arguments.get("skip_s3_checksum")
         if arguments.get("acl"):
             self._writing["ACL"] = arguments["acl"]
         if not arguments.get("encrypt"):
@@ -51,8 +52,12 @@ class _Bucket:
         return None
 
     def put(self, key: str, data: bytes, tags: Arguments | None, **conditions: str) -> None:
-        tagging = {"Tagging": urlencode(tags)} if tags else {}
-        self.client.put_object(Key=key, Body=data, **self._reading, **self._writing, **tagging, **conditions)
+        request = {**self._reading, **self._writing, **conditions}
+        if tags:
+            request["Tagging"] = urlencode(tags)
+        if self._sends_checksum:  # a bucket with Object Lock takes no write without one
+            request["ChecksumSHA256"] = b64encode(sha256(data).digest()).decode()
+        self.client.put_object(Key=key, Body=data, **request)
 
     def delete(self, key: str) -> None:
         self.client.delete_object(Bucket=self.name, Key=key)
@@ -136,18 +141,16 @@ class S3Backend(Backend):
         self.location = f"s3://{path}"
         self._locks: list[_Lock] = []
         self._digest: _Item | None = None
-        self._clients = ExitStack()
-        with self._reporting("Failed to configure the s3 backend"):
-            clients = Clients(context, arguments)
-            self._bucket = _Bucket(clients.client("s3"), arguments, _customer_key(context, arguments))
-            self._clients.callback(self._bucket.client.close)
+        with self._reporting("Failed to configure the s3 backend"), ExitStack() as opened:
+            session = opened.enter_context(aws_session(context, arguments))
+            self._bucket = _Bucket(s3_client(session, arguments), arguments, _customer_key(context, arguments))
             if arguments.get("use_lockfile"):
                 self._locks.append(_LockFile(self._bucket, f"{self._key}.tflock", arguments.get("lock_tags")))
             if table := arguments.get("dynamodb_table"):
-                dynamodb = clients.client("dynamodb")
-                self._clients.callback(dynamodb.close)
+                dynamodb = session.create_client("dynamodb")
                 self._locks.append(_LockItem(_Item(dynamodb, table, path, "Info")))
                 self._digest = _Item(dynamodb, table, f"{path}-md5", "Digest")
+            self._opened = opened.pop_all()
 
     @property
     def identity(self) -> str:
@@ -234,7 +237,7 @@ class S3Backend(Backend):
             self._bucket.delete(self._key)
 
     def close(self) -> None:
-        self._clients.close()
+        self._opened.close()
 
     @contextmanager
     def _reporting(self, summary: str) -> Iterator[None]:

@@ -1,0 +1,55 @@
+"""Which certificate authorities a client trusts."""
+
+from __future__ import annotations
+
+import re
+import ssl
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Final
+
+import certifi
+
+_CERTIFICATE: Final = re.compile(rb"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----")
+
+
+def tls_context(
+    env: Mapping[str, str], directory: Path = Path(), *, insecure: bool = False, authority: str = ""
+) -> ssl.SSLContext:
+    """Trusts the PEM text `authority` alone if it is given, and otherwise the `trusted_authorities`."""
+    if insecure:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        return context
+    return ssl.create_default_context(cadata=authority or trusted_authorities(env, directory))
+
+
+def trusted_authorities(env: Mapping[str, str], directory: Path) -> str:
+    """The public ones, the system's, and those in SSL_CERT_FILE and SSL_CERT_DIR, as PEM text.
+
+    As in the peers, what cannot be read is passed over, and a folder's files need not be named by their hashes.
+    """
+    paths = ssl.get_default_verify_paths()
+    system = Path(paths.openssl_cafile)
+    usual = [Path(certifi.where()), *([system] if system.exists() else Path(paths.openssl_capath).glob("*"))]
+    named = [directory / name for name in (paths.cafile, env.get("SSL_CERT_FILE")) if name]
+    for folder in filter(None, env.get("SSL_CERT_DIR", "").split(":")):
+        named += (directory / folder).glob("*")
+    known = set(_certificates_in(usual))
+    return "".join([*known, *_valid(set(_certificates_in(named)) - known)])
+
+
+def _certificates_in(files: Iterable[Path]) -> Iterator[str]:
+    for file in files:
+        with suppress(OSError):
+            yield from (f"{found.decode()}\n" for found in _CERTIFICATE.findall(file.read_bytes()))
+
+
+def _valid(certificates: Iterable[str]) -> Iterator[str]:
+    """OpenSSL would refuse them all for the sake of one."""
+    trial = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    for certificate in certificates:
+        with suppress(ssl.SSLError):
+            trial.load_verify_locations(cadata=certificate)
+            yield certificate

@@ -1,0 +1,108 @@
+"""Who the s3 backend says it is, and where it asks to become that. Each case is also put to OpenTofu."""
+
+import re
+from pathlib import Path
+from urllib.parse import parse_qsl
+
+import pytest
+
+from landform.storage.backends.aws import aws_session, s3_client
+from landform.storage.backends.registry import BackendSettings
+from tests.support.commands import write_files
+from tests.support.network import require_loopback_only
+from tests.support.servers import QuietHandler, Server
+
+ROLE = "arn:aws:iam::123456789012:role/"
+GRANT = """<{action}Response><{action}Result><Credentials><AccessKeyId>{key}</AccessKeyId>
+<SecretAccessKey>s</SecretAccessKey><SessionToken>t</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration>
+</Credentials></{action}Result></{action}Response>"""
+
+
+class Aws(QuietHandler):
+    """An empty bucket, and an STS that grants any role, with the role's name for a key."""
+
+    def signer(self):
+        found = re.search(r"Credential=([^/]+)/\d+/([^/]+)/", self.headers["Authorization"] or "")
+        return f"{found[1]} in {found[2]}" if found else "nobody"
+
+    def do_POST(self):
+        form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
+        key = form["RoleArn"].removeprefix(ROLE)
+        self.server.seen.append(f"{self.signer()} assumes {key}")
+        self.answer(200, GRANT.format(action=form["Action"], key=key).encode())
+
+    def do_GET(self):
+        self.server.seen.append(f"{self.signer()} reads")
+        if "list-type" in self.path:
+            self.answer(200, b"<ListBucketResult></ListBucketResult>")
+        else:
+            self.answer(404, b"<Error><Code>NoSuchKey</Code></Error>")
+
+    do_HEAD = do_GET
+
+
+@pytest.fixture
+def aws():
+    require_loopback_only()
+    with Server(Aws) as server:
+        server.seen = []
+        yield server
+
+
+KEYS = {"AWS_ACCESS_KEY_ID": "env", "AWS_SECRET_ACCESS_KEY": "s"}
+WEB = {"AWS_ROLE_ARN": f"{ROLE}web", "AWS_WEB_IDENTITY_TOKEN_FILE": "token"}
+CASES = {
+    "a profile outranks variables": ({"profile": "team"}, KEYS | WEB, ["team in eu-west-2 reads"]),
+    "a profile outranks a web identity": ({"profile": "team"}, WEB, ["team in eu-west-2 reads"]),
+    "keys outrank a web identity": ({}, KEYS | WEB | {"AWS_PROFILE": "team"}, ["env in eu-west-2 reads"]),
+    "a web identity outranks AWS_PROFILE": (
+        {},
+        WEB | {"AWS_PROFILE": "admin"},
+        ["nobody assumes web", "web in eu-west-2 reads"],
+    ),
+    "a profile's role": ({"profile": "admin"}, WEB, ["team in eu-west-2 assumes admin", "admin in eu-west-2 reads"]),
+    "a profile's web identity": ({"profile": "ci"}, WEB, ["nobody assumes ci", "ci in eu-west-2 reads"]),
+    "two roles, in sts_region": (
+        {"profile": "admin", "sts_region": "us-west-1", "assume_role": {"role_arn": f"{ROLE}state"}},
+        {},
+        ["team in us-west-1 assumes admin", "admin in us-west-1 assumes state", "state in eu-west-2 reads"],
+    ),
+    "a web identity in the block": (
+        {"assume_role_with_web_identity": {"role_arn": f"{ROLE}block", "web_identity_token_file": "token"}},
+        KEYS,
+        ["nobody assumes block", "block in eu-west-2 reads"],
+    ),
+}
+
+
+@pytest.mark.parametrize("program", ["landform", "tofu"])
+@pytest.mark.parametrize("case", CASES)
+def test_the_identity(project, use_backend, aws, case, program):
+    arguments, variables, expected = CASES[case]
+    config = f"""
+[profile admin]
+role_arn = {ROLE}admin
+source_profile = team
+region = ap-south-1
+[profile ci]
+role_arn = {ROLE}ci
+web_identity_token_file = {project / "token"}
+"""
+    credentials = "[team]\naws_access_key_id = team\naws_secret_access_key = s\n"
+    write_files(Path(project.env["HOME"]), {".aws/config": config, ".aws/credentials": credentials})
+    project.write("token", "a-token")
+    project.env = {name: value for name, value in project.env.items() if name not in KEYS} | variables
+    place = {"bucket": "states", "key": "k", "region": "eu-west-2", "endpoints": dict.fromkeys(("s3", "sts"), aws.url)}
+    skips = ("use_path_style", "skip_credentials_validation", "skip_requesting_account_id", "skip_metadata_api_check")
+    use_backend(BackendSettings("s3", place | dict.fromkeys(skips, True) | {"max_retries": 1} | arguments))
+    project.run(program, "init")
+    assert list(dict.fromkeys(aws.seen)) == expected
+
+
+@pytest.mark.parametrize(("exempt", "proxied"), [("", True), (".s3.test", False)])
+def test_no_proxy_is_held_against_the_buckets_own_host(context, exempt, proxied):
+    require_loopback_only()
+    place = {"bucket": "states", "region": "eu-west-2", "endpoints": {"s3": "http://s3.test"}}
+    arguments = place | {"http_proxy": "proxy.test", "no_proxy": exempt}
+    with aws_session(context, arguments) as session:
+        assert bool(s3_client(session, arguments).meta.config.proxies) == proxied
