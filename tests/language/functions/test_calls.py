@@ -38,16 +38,16 @@ def test_every_function_of_the_peer_exists_with_its_parameters(peer, tmp_path, e
 @pytest.mark.parametrize("name", NAMES)
 def test_odd_arguments_give_a_value_or_a_call_error_and_keep_marks(name):
     function = TABLE.get(name)
-    scope = replace(SCOPE, functions=replace(TABLE, pure=True))
+    table = replace(TABLE, pure=True)
     values = [evaluate(text) for text in ODD_VALUES]
     count = max(len(function.parameters), 2 if function.variadic else 0)
     for arguments in product(*[values] * min(count, 2), *[values[::5]] * (count - 2)):
         try:
-            function.call(arguments, scope)
+            function.call(arguments, table)
         except CallError:
             continue
         if name != "issensitive" and count and all(each.is_wholly_known and not each.is_null for each in arguments):
-            result = function.call([each.marked(EPHEMERAL) for each in arguments], scope)
+            result = function.call([each.marked(EPHEMERAL) for each in arguments], table)
             assert result.marks & EPHEMERAL or (name == "ephemeralasnull" and result.is_null), arguments
 
 
@@ -112,20 +112,20 @@ def _provider_function(received, **options):
 
 def test_a_provider_gets_converted_unmarked_arguments():
     received = []
-    result = _provider_function(received).call([evaluate("sensitive(1)"), evaluate('["2"]')], SCOPE)
+    result = _provider_function(received).call([evaluate("sensitive(1)"), evaluate('["2"]')], TABLE)
     assert received == [[string("1"), evaluate("tolist([2])")]]
     assert result == string("result").marked(SENSITIVE)
 
 
 def test_a_provider_sees_unknowns_and_nulls_only_if_it_asks():
     received = []
-    assert _provider_function(received).call([unknown(STRING)], SCOPE) == unknown(STRING)
-    assert _provider_function(received).call([string(""), evaluate("[terraform_data.number.output]")], SCOPE).flags
+    assert _provider_function(received).call([unknown(STRING)], TABLE) == unknown(STRING)
+    assert _provider_function(received).call([string(""), evaluate("[terraform_data.number.output]")], TABLE).flags
     with pytest.raises(CallError, match="null"):
-        _provider_function(received).call([null(STRING)], SCOPE)
+        _provider_function(received).call([null(STRING)], TABLE)
     assert received == []
-    _provider_function(received, allow_unknown=True).call([unknown(STRING)], SCOPE)
-    _provider_function(received, allow_null=True).call([null(STRING)], SCOPE)
+    _provider_function(received, allow_unknown=True).call([unknown(STRING)], TABLE)
+    _provider_function(received, allow_null=True).call([null(STRING)], TABLE)
     assert received == [[unknown(STRING)], [null(STRING)]]
 
 

@@ -31,7 +31,7 @@ def call(node: Call, arguments: Sequence[Code]) -> Code:
         if values is None or len(frame.problems) > since:
             return DYNAMIC_UNKNOWN
         try:
-            return function.call(values, scope)
+            return function.call(values, scope.functions)
         except CallError as error:
             return _failed(frame, node, function, len(values), error)
 

@@ -37,7 +37,6 @@ from landform.values.value import (
 )
 
 if TYPE_CHECKING:
-    from landform.language.scope import Scope
     from landform.schema import FunctionSchema, Parameter
 
 
@@ -110,17 +109,18 @@ class Function:
         names = list(signature(self._implementation).parameters)[self._takes_table :]
         return names + names[-1:] * (len(self.parameters) + (self.variadic is not None) - len(names))
 
-    def call(self, arguments: Sequence[Value], scope: Scope) -> Value:
+    def call(self, arguments: Sequence[Value], table: object) -> Value:
+        """`table` is the caller's `Functions`. It is only handed on, to a function declared with `takes_table`."""
         params = self.parameters if len(arguments) == len(self.parameters) else self._params_for(len(arguments))
-        given: list[object] = [scope.functions] if self._takes_table else []
+        given: list[object] = [table] if self._takes_table else []
         for position, value in enumerate(arguments):
             param = params[position]
             if value.flags or value.raw is None or param.whole or param.type not in (value.type, DYNAMIC):
-                return self._call_carefully(params, arguments, scope)
+                return self._call_carefully(params, arguments, table)
             given.append(value.raw if param.plain else value)
         return self._invoke(arguments, given)
 
-    def _call_carefully(self, params: Sequence[Param], arguments: Sequence[Value], scope: Scope) -> Value:
+    def _call_carefully(self, params: Sequence[Param], arguments: Sequence[Value], table: object) -> Value:
         """The slow path of `call`, for arguments that need converting or are null, unknown or marked."""
         values = list(arguments)
         flags = 0
@@ -132,9 +132,9 @@ class Function:
                 raise CallError("the argument must not be null", position)
             flags |= value.flags
         if not flags:
-            return self._run(params, values, scope)
+            return self._run(params, values, table)
         try:
-            return self._call_special(params, values, scope)
+            return self._call_special(params, values, table)
         except CallError as error:
             if flags & ANY_MARKS:
                 raise CallError(error.discreet, error.argument) from None
@@ -147,7 +147,7 @@ class Function:
             raise CallError(f"it takes {bound}{fixed} argument{'s' * (fixed != 1)}, and was given {count}")
         return self.parameters + (self.variadic,) * (count - fixed)
 
-    def _call_special(self, params: Sequence[Param], values: list[Value], scope: Scope) -> Value:
+    def _call_special(self, params: Sequence[Param], values: list[Value], table: object) -> Value:
         """Calls with unknown or marked arguments: skips the body for an unknown, and moves marks to the result."""
         marks = 0
         blocked = untyped = False
@@ -163,11 +163,11 @@ class Function:
         if blocked:
             result = unknown(self._returns if isinstance(self._returns, Type) else self._returns(*values))
         else:
-            result = self._run(params, values, scope)
+            result = self._run(params, values, table)
         return (result if self._nullable else not_null(result)).marked(marks)
 
-    def _run(self, params: Sequence[Param], values: Sequence[Value], scope: Scope) -> Value:
-        given: list[object] = [scope.functions] if self._takes_table else []
+    def _run(self, params: Sequence[Param], values: Sequence[Value], table: object) -> Value:
+        given: list[object] = [table] if self._takes_table else []
         for position, value in enumerate(values):
             param = params[position]
             if param.whole:
