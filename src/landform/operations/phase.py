@@ -18,7 +18,7 @@ from landform.diagnostics import Diagnostic
 from landform.engine.evaluate.run import Run
 from landform.engine.providers.pool import ProviderPool
 from landform.language.functions.table import Functions
-from landform.operations.providers import provider_factories, requirements_of
+from landform.operations.providers import provider_factories
 from landform.operations.selection import current_workspace
 from landform.operations.session import Session
 from landform.provisioners.registry import provisioner
@@ -32,7 +32,7 @@ _SIGNAL_CHECK_SECONDS: Final = 0.1
 class Phase:
     def __init__(self, session: Session, config: Config, state: Snapshot, functions: Functions) -> None:
         context = session.context
-        factories, self.provider_versions = provider_factories(session, requirements_of(config, state))
+        factories, self.provider_versions = provider_factories(session, config, state)
         self.warnings: list[Diagnostic] = []
         self._context, self._interrupt = context, session.interrupt
         self.run = Run(

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from landform.addresses import BUILTIN_PROVIDER, ProviderSource
 from landform.config.model import Config
 from landform.config.requirements import provider_requirements
 from landform.context import Context
-from landform.diagnostics import ConfigError
+from landform.diagnostics import ConfigError, Range
 from landform.operations.installation import installed_plugins
 from landform.operations.session import Session
 from landform.provider import Provider, ProviderFactories
@@ -38,9 +38,21 @@ def _read_remote_state(context: Context, backend: str, arguments: Value, workspa
     return read_remote_state(context, backend, arguments, workspace)
 
 
-def provider_factories(session: Session, requirements: Requirements) -> tuple[ProviderFactories, dict[str, str]]:
-    """Also gives the version of each plugin."""
-    context = session.context
+def _constraints_on(source: ProviderSource, config: Config) -> Iterator[tuple[str, Range]]:
+    """Each version constraint that any module puts on the provider, with its place."""
+    for each in config.walk():
+        module = each.module
+        for requirement in module.required_providers.values():
+            if requirement.version and requirement.source == source:
+                yield requirement.version, requirement.range
+        for block in module.providers.values():
+            if block.version and module.provider_source(block.name) == source:
+                yield block.version, block.range
+
+
+def provider_factories(session: Session, config: Config, state: Snapshot) -> tuple[ProviderFactories, dict[str, str]]:
+    """A factory for each provider that is needed, and the version of each plugin."""
+    context, settings, requirements = session.context, session.settings, requirements_of(config, state)
     factories: dict[ProviderSource, Callable[[], Provider]] = {}
     versions: dict[str, str] = {}
     for source in requirements:
@@ -51,7 +63,13 @@ def provider_factories(session: Session, requirements: Requirements) -> tuple[Pr
         elif source.is_python:
             from landform.operations.python_providers import python_provider
 
-            factories[source] = python_provider(source.type, context, session.settings.python_providers)
+            factories[source] = python_provider(
+                source.type,
+                context,
+                settings.python_providers,
+                constraints=_constraints_on(source, config),
+                local_providers=settings.local_providers,
+            )
         elif (source.host, source.namespace) == (BUILTIN_PROVIDER.host, BUILTIN_PROVIDER.namespace):
             raise ConfigError("Invalid built-in provider", f'There is no built-in provider "{source.type}".')
     if any(source not in factories for source in requirements):

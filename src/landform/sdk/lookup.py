@@ -1,8 +1,9 @@
-"""Finds the class behind `landform.local/python/NAME`."""
+"""Finds the class behind `landform.local/python/NAME`, and its version."""
 
 from __future__ import annotations
 
 import os
+import re
 import sys
 import types
 from collections.abc import Callable, Mapping
@@ -11,35 +12,65 @@ from importlib.machinery import FileFinder, SourceFileLoader
 from pathlib import Path
 from typing import Any, Final
 
+from msgspec import Struct
+
 from landform.diagnostics import ConfigError, ProviderError
 from landform.sdk.functions import is_function
 from landform.sdk.reports import describe
 from landform.sdk.resources import DataSource, Provider, Resource
 from landform.sdk.unknowns import LOCAL_PACKAGE
+from landform.versions import Version
 
 ENTRY_POINTS: Final = "landform.providers"
+DEFAULT_VERSION: Final = Version(1)
+
+
+class FoundProvider(Struct, frozen=True):
+    cls: type[Provider]
+    origin: str  # for messages
+    package_version: Version | None = None
+
+    @property
+    def stated_version(self) -> Version | None:
+        return self.cls._declared_version or self.package_version
+
+    @property
+    def version(self) -> Version:
+        return self.stated_version or DEFAULT_VERSION
 
 
 def provider_file(name: str, directory: Path) -> Path:
     return directory / "providers" / f"{name}.py"
 
 
-def find_provider(name: str, directory: Path, given: Mapping[str, object]) -> type[Provider]:
+def find_provider(name: str, directory: Path, given: Mapping[str, object], *, allow_local: bool) -> FoundProvider:
     """Looks among the given classes, then in the root module's `providers` folder, then in installed packages."""
     if name in given:
-        return _checked(given[name], f'The provider given as "{name}"')
+        origin = f'The provider given as "{name}"'
+        return FoundProvider(_checked(given[name], origin), origin)
     file = provider_file(name, directory)
     if file.is_file():
-        return _loaded(f"providers/{file.name}", lambda: _provider_in(_run_file(file)))
+        origin = f"providers/{file.name}"
+        if not allow_local:
+            detail = f"{origin} was not run, because this run refuses Python code from the configuration's folder."
+            raise ConfigError("Local Python providers are refused", f"{detail} Review the file before you allow it.")
+        return FoundProvider(_loaded(origin, lambda: _provider_in(_run_file(file))), origin)
     from importlib.metadata import entry_points
 
     for entry in entry_points(group=ENTRY_POINTS, name=name):
-        return _loaded(entry.value, entry.load)
+        version = _from_python_version(entry.dist.version) if entry.dist else None
+        return FoundProvider(_loaded(entry.value, entry.load), entry.value, version)
     raise ConfigError(
         "Python provider not found",
         f'Nothing provides landform.local/python/{name}. Write providers/{name}.py, install a package that has "{name}"'
         f' in the entry-point group "{ENTRY_POINTS}", or pass the class to the Workspace.',
     )
+
+
+def _from_python_version(text: str) -> Version | None:
+    """Python's `2.1rc1` is `2.1.0-rc1`. An epoch, a fourth number, and a post or local label have no counterpart."""
+    match = re.match(r"(?:\d+!)?(\d+(?:\.\d+){0,2})(?:\.\d+)*\.?((?:a|b|rc|dev)\d+)?", text)
+    return Version.parse("-".join(filter(None, match.groups()))) if match else None
 
 
 def _loaded(origin: str, load: Callable[[], object]) -> type[Provider]:

@@ -8,12 +8,14 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import InitVar
 from typing import TYPE_CHECKING, Any, ClassVar, Final, Generic, Self, TypeVar, cast
 
+from landform.diagnostics import ConfigError
 from landform.sdk.context import Context
 from landform.sdk.errors import DefinitionError
 from landform.sdk.functions import Signature, signature_of
 from landform.sdk.objects import Object
 from landform.sdk.options import Options
 from landform.sdk.timeouts import Timeouts, add_field
+from landform.versions import Version
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -164,6 +166,7 @@ class Provider(_Subject):
     _resources: ClassVar[Sequence[type[Resource]]] = ()
     _data_sources: ClassVar[Sequence[type[DataSource]]] = ()
     _functions: ClassVar[Sequence[Signature]] = ()
+    _declared_version: ClassVar[Version | None] = None
 
     def __init_subclass__(
         cls,
@@ -171,8 +174,14 @@ class Provider(_Subject):
         resources: Sequence[type[Resource]] = (),
         data_sources: Sequence[type[DataSource]] = (),
         functions: Sequence[Callable[..., object]] = (),
+        version: str | None = None,
     ) -> None:
         super().__init_subclass__()
+        if version is not None:
+            try:
+                cls._declared_version = Version.parse(str(version))
+            except ConfigError as error:
+                raise DefinitionError(f"{cls.__name__}: {error.diagnostics[0].detail}") from None
         _refuse_names(cls, {"alias", "count", "depends_on", "for_each", "source", "version"})
         _refuse(cls, lambda options: options.computed or options.write_only, "a provider has only plain arguments")
         cls._resources = [*cls._resources, *resources]

@@ -25,7 +25,7 @@ _NEEDS: Final = {
 }
 
 
-class FlexibleEngine(sdk.Provider, resources=[MrsJob]):
+class FlexibleEngine(sdk.Provider, resources=[MrsJob], version="1.0.0"):
     """It logs in with the first that is set of `token`, `password`, and `access_key` with `secret_key`."""
 
     region: str = attribute(env="OS_REGION_NAME", validate=HOST_PART)

@@ -18,7 +18,7 @@ _DEFAULT_TAG: Final = "TF_AWS_DEFAULT_TAGS_"
 _NEVER_DONE: Final = "For blocks copied from the AWS plugin. This provider always skips it."
 
 
-class GameLift(sdk.Provider, resources=[GameServerGroup]):
+class GameLift(sdk.Provider, resources=[GameServerGroup], version="1.0.0"):
     """Keys in the block come first, then its `profile`, then the usual AWS sources, in the AWS plugin's order."""
 
     region: str | None = attribute(env=["AWS_REGION", "AWS_DEFAULT_REGION"], description="Defaults to the profile's.")

@@ -67,8 +67,11 @@ def _package(invocation: Invocation) -> int:
     from landform.operations.python_providers import package_provider
 
     name, directory = invocation.arguments
-    version = invocation.flags.text("provider-version") or "1.0.0"
-    plugin = package_provider(name, invocation.path(directory), invocation.context, version=version)
+    version = invocation.flags.text("provider-version") or None
+    allowed = invocation.workspace().session.settings.local_providers
+    plugin = package_provider(
+        name, invocation.path(directory), invocation.context, version=version, local_providers=allowed
+    )
     invocation.terminal.print(f"Wrote {plugin}")
     return 0
 
@@ -121,7 +124,9 @@ COMMAND = Command(
             run=_package,
             min_arguments=2,
             max_arguments=2,
-            flags=(Flag("provider-version", "Give the package this version instead of 1.0.0.", "VERSION"),),
+            flags=(
+                Flag("provider-version", "Give the package this version instead of the provider's own.", "VERSION"),
+            ),
         ),
         "schema": Command(
             summary="Print the providers' schemas",
