@@ -1,4 +1,4 @@
-"""Each cache is used, and is dropped when its source changes or it is damaged."""
+"""Each plugin cache is used, and a warm one gives what a cold one does when anything has changed."""
 
 import hashlib
 import os
@@ -7,9 +7,10 @@ import time
 
 import pytest
 
-from landform.plugins import hashes
+from landform.plugins import answers, hashes
 from landform.plugins.hashes import file_sha256
 from landform.plugins.link import Link
+from tests.support.network import require_loopback_only
 from tests.support.plugins import configuration, context_in, create, executable_of, running, synchronously
 
 
@@ -22,7 +23,9 @@ def context(tmp_path, env):
 def calls(monkeypatch):
     """The methods that reach any plugin."""
     seen, call = [], Link.call
-    monkeypatch.setattr(Link, "call", lambda self, method, request: seen.append(method) or call(self, method, request))
+    monkeypatch.setattr(
+        Link, "call", lambda self, method, request: seen.append(method.name) or call(self, method, request)
+    )
     return seen
 
 
@@ -75,45 +78,75 @@ def test_a_damaged_hash_is_worked_out_again(context, tmp_path, how):
     assert file_sha256(file, context) == right
 
 
-async def resource_types(executable, context):
-    async with running(executable, context) as provider:
+# Answers are cached only for the AWS plugin, which is slow to start. So small plugins run under its name here.
+CACHED = "aws"
+
+
+def changed(context, **env):
+    return context_in(context.directory, context.env | env)
+
+
+@synchronously
+async def resource_types(executable, context, name=CACHED):
+    async with running(executable, context, name) as provider:
         return list((await provider.schema()).resources)
 
 
-@synchronously
-async def test_a_schema_is_kept_until_the_plugin_changes(context, tmp_path, mirror, calls):
+def test_a_schema_is_kept_until_the_plugin_changes(context, tmp_path, mirror, calls):
     plugin = tmp_path / "plugin"
     shutil.copy(executable_of(mirror, "null"), plugin)
-    assert await resource_types(plugin, context) == await resource_types(plugin, context) == ["null_resource"]
+    assert resource_types(plugin, context) == resource_types(plugin, context) == ["null_resource"]
     assert calls.count("GetProviderSchema") == 1
     shutil.copy(executable_of(mirror, "local"), plugin)
-    assert "local_file" in await resource_types(plugin, context)
+    assert "local_file" in resource_types(plugin, context)
+
+
+def test_a_schema_is_kept_for_each_environment_up_to_a_limit(context, mirror, calls, monkeypatch):
+    def is_asked(**env):
+        calls.clear()
+        resource_types(executable_of(mirror, "null"), changed(context, **env))
+        return "GetProviderSchema" in calls
+
+    monkeypatch.setitem(answers._MOST_ENTRIES, "schemas", 2)
+    assert [is_asked(), is_asked(ADDRESS="a"), is_asked(), is_asked(ADDRESS="a")] == [True, True, False, False]
+    assert is_asked(ADDRESS="b")
+    assert len(list((context.cache_directory / "schemas").iterdir())) == 2
 
 
 @pytest.mark.parametrize("how", DAMAGE)
-@synchronously
-async def test_a_damaged_schema_is_fetched_again(context, mirror, calls, how):
+def test_a_damaged_schema_is_fetched_again(context, mirror, calls, how):
     plugin = executable_of(mirror, "null")
-    await resource_types(plugin, context)
+    resource_types(plugin, context)
     damage(context, "schemas", how)
-    assert await resource_types(plugin, context) == await resource_types(plugin, context) == ["null_resource"]
+    assert resource_types(plugin, context) == resource_types(plugin, context) == ["null_resource"]
     assert calls.count("GetProviderSchema") == 2
 
 
-@pytest.mark.parametrize(("name", "asked"), [("null", 1), ("google", 2)])
-@synchronously
-async def test_a_cached_schema_spares_the_call_only_if_the_plugin_allows(context, mirror, calls, name, asked):
+@pytest.mark.parametrize(("plugin", "name"), [("null", "vault"), ("template", CACHED)])
+def test_other_plugins_and_those_that_need_the_call_are_always_asked(context, mirror, calls, plugin, name):
     for _ in range(2):
-        async with running(executable_of(mirror, name), context) as provider:
-            type_name, resource = next(iter((await provider.schema()).resources.items()))
-            await provider.validate("managed", type_name, configuration(resource.block))
-    assert calls.count("GetProviderSchema") == asked
+        resource_types(executable_of(mirror, plugin), context, name)
+    assert calls.count("GetProviderSchema") == 2
+
+
+@synchronously
+async def test_a_verdict_that_depends_on_a_file_follows_that_file(context, tmp_path, mirror):
+    async def complaints():
+        async with running(executable_of(mirror, "google"), context, "google") as provider:
+            config = configuration((await provider.schema()).config, credentials="key.json")
+            return [each.summary for each in await provider.validate_config(config)]
+
+    require_loopback_only()
+    (tmp_path / "key.json").write_text("{}")
+    assert await complaints() == []
+    (tmp_path / "key.json").unlink()
+    assert "not valid" in "".join(await complaints())
 
 
 @synchronously
 async def test_a_cache_that_cannot_be_written_costs_only_time(context, tmp_path, mirror):
     (tmp_path / "cache").write_text("not a folder")
-    async with running(executable_of(mirror, "null"), context) as provider:
+    async with running(executable_of(mirror, "null"), context, CACHED) as provider:
         assert not await provider.validate_config(configuration((await provider.schema()).config))
         assert not (await create(provider, "null_resource")).value.is_null
 
@@ -125,7 +158,7 @@ def is_asked(context, mirror, calls):
     @synchronously
     async def validate(proxy, name="tls", **env):
         calls.clear()
-        async with running(executable_of(mirror, name), context_in(context.directory, context.env | env)) as provider:
+        async with running(executable_of(mirror, name), changed(context, **env), CACHED) as provider:
             arguments = {"proxy": [dict.fromkeys(["url", "username", "password", "from_env"]) | proxy]} if proxy else {}
             await provider.validate_config(configuration((await provider.schema()).config, **arguments))
         return "ValidateProviderConfig" in calls
@@ -148,8 +181,9 @@ def test_a_configuration_with_a_diagnostic_is_validated_every_time(is_asked):
     assert [is_asked({"password": "alone"}), is_asked({"password": "alone"})] == [True, True]
 
 
+@pytest.mark.parametrize("kind", ["validations", "keys"])
 @pytest.mark.parametrize("how", DAMAGE)
-def test_a_damaged_validation_is_repeated(is_asked, context, how):
+def test_a_damaged_validation_is_repeated(is_asked, context, how, kind):
     is_asked(GOOD)
-    damage(context, "validations", how)
+    damage(context, kind, how)
     assert [is_asked(GOOD), is_asked(GOOD)] == [True, False]

@@ -33,6 +33,11 @@ class Cache:
             self._make_folder()
             write_atomically(self._folder / key, _header(key, content) + content)
 
+    def keep_newest(self, count: int) -> None:
+        with suppress(OSError):  # Another run may be doing the same.
+            for entry in sorted(self._folder.iterdir(), key=lambda each: each.stat().st_mtime_ns)[:-count]:
+                entry.unlink()
+
     def _make_folder(self) -> None:
         folders: tuple[Path, ...] = (self._folder.parent, self._folder)
         for folder in folders:

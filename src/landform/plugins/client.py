@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Final
+from typing import Final, TypeVar
 
 from msgspec.structs import replace
 
 from landform.addresses import Mode, ProviderSource
 from landform.context import Context
 from landform.diagnostics import Diagnostic, Error, ProviderError
+from landform.plugins import messages as pb
+from landform.plugins import methods
 from landform.plugins.endpoint import Endpoint
-from landform.plugins.messages import Message
 from landform.plugins.stub import Stub
-from landform.plugins.validations import Validation
-from landform.plugins.wire import Fields, parameter_types, read_diagnostics, read_path, read_value, write_value
+from landform.plugins.wire import parameter_types, read_diagnostics, read_path, read_value, write_value
 from landform.provider import ChangeRequest, Diagnostics, Reply
 from landform.schema import ProviderSchema, ResourceSchema
 from landform.state.model import Identity, StoredObject
@@ -26,12 +26,15 @@ from landform.values.types import Type
 from landform.values.value import NULL, Value, null
 from landform.version import TERRAFORM_VERSION
 
-_ABILITIES: Final = {"write_only": True}
 _VALIDATORS: Final = {
-    "managed": "ValidateResourceConfig",
-    "data": "ValidateDataResourceConfig",
-    "ephemeral": "ValidateEphemeralResourceConfig",
+    "managed": methods.VALIDATE_RESOURCE,
+    "data": methods.VALIDATE_DATA,
+    "ephemeral": methods.VALIDATE_EPHEMERAL,
 }
+
+_ObjectReply = pb.Moved | pb.Refreshed | pb.Planned | pb.Applied | pb.ImportedObject
+_DeferrableReply = pb.Refreshed | pb.Planned | pb.Imported | pb.Data | pb.Opened
+ChangeT = TypeVar("ChangeT", pb.Plan, pb.Apply)
 
 
 class PluginProvider:
@@ -40,36 +43,28 @@ class PluginProvider:
     def __init__(self, executable: Path | Endpoint, source: ProviderSource, context: Context) -> None:
         self._stub = Stub(executable, source, context)
         self._name = source.short
-        self._context = context
 
     async def schema(self) -> ProviderSchema:
         return self._stub.schema or await self._stub.load_schema()
 
     async def validate_config(self, config: Value) -> Diagnostics:
         encoded = write_value(config, (await self.schema()).config.type)
-        plugin_hash = self._stub.plugin_hash
-        validation = Validation(plugin_hash, encoded["msgpack"], self._context) if plugin_hash else None
-        if validation and validation.has_passed():
-            return ()
-        reply = await self._stub.call_aside("ValidateProviderConfig", {"config": encoded})
-        if validation and not reply.diagnostics:
-            validation.record_pass()
-        return read_diagnostics(reply.diagnostics)
+        return read_diagnostics(await self._stub.validate_provider(pb.ValidateProvider(config=encoded)))
 
     async def configure(self, config: Value) -> Diagnostics:
         encoded = write_value(config, (await self.schema()).config.type)
-        request = {"engine_version": TERRAFORM_VERSION, "config": encoded, "abilities": _ABILITIES}
-        return read_diagnostics((await self._stub.call("ConfigureProvider", request)).diagnostics)
+        request = pb.Configure(engine_version=TERRAFORM_VERSION, config=encoded, abilities=_abilities())
+        return read_diagnostics((await self._stub.call(methods.CONFIGURE, request)).diagnostics)
 
     async def validate(self, mode: Mode, type_name: str, config: Value) -> Diagnostics:
         schema = await self._resource(type_name, mode)
-        request = {"type_name": type_name, "config": write_value(config, schema.block.type), "abilities": _ABILITIES}
+        request = pb.Config(type_name=type_name, config=write_value(config, schema.block.type), abilities=_abilities())
         return read_diagnostics((await self._stub.call(_VALIDATORS[mode], request)).diagnostics)
 
     async def upgrade(self, type_name: str, stored: StoredObject) -> Reply:
         schema = await self._resource(type_name)
-        request = {"type_name": type_name, "version": stored.schema_version, "raw": _raw_state(stored)}
-        reply = await self._stub.call("UpgradeResourceState", request)
+        request = pb.Upgrade(type_name=type_name, version=stored.schema_version, raw=_raw_state(stored))
+        reply = await self._stub.call(methods.UPGRADE, request)
         diagnostics = read_diagnostics(reply.diagnostics)
         if _failed(diagnostics) and stored.flat_attributes is not None:
             # Only plugins on the legacy SDK still read the flat form.
@@ -81,56 +76,59 @@ class PluginProvider:
         return Reply(self._value(reply.value, schema.block.type), stored.private, identity, diagnostics)
 
     async def move(self, type_name: str, source: ProviderSource, source_type: str, stored: StoredObject) -> Reply:
-        request = {
-            "type_name": type_name,
-            "source_provider": str(source),
-            "source_type": source_type,
-            "version": stored.schema_version,
-            "raw": _raw_state(stored),
-            "private": stored.private,
-        }
-        if stored.identity:
-            request |= {"raw_identity": {"json": stored.identity.json}, "identity_version": stored.identity.version}
+        identity = stored.identity
+        request = pb.Move(
+            type_name=type_name,
+            source_provider=str(source),
+            source_type=source_type,
+            version=stored.schema_version,
+            raw=_raw_state(stored),
+            private=stored.private,
+            raw_identity=pb.RawState(json=identity.json) if identity else None,
+            identity_version=identity.version if identity else None,
+        )
         schema = await self._resource(type_name)
-        reply = await self._stub.call("MoveResourceState", request)
+        reply = await self._stub.call(methods.MOVE, request)
         return self._object(reply, schema, read_diagnostics(reply.diagnostics))
 
     async def read(self, type_name: str, prior: Reply, meta: Value | None = None) -> Reply:
         schema = await self._resource(type_name)
-        request = {
-            "type_name": type_name,
-            "prior": write_value(prior.value, schema.block.type),
-            "private": prior.private,
-            "identity": _write_identity(prior.identity, schema),
-            "meta": self._meta(meta),
-            "abilities": _ABILITIES,
-        }
-        reply = await self._stub.call("ReadResource", request)
+        request = pb.Read(
+            type_name=type_name,
+            prior=write_value(prior.value, schema.block.type),
+            private=prior.private,
+            identity=_write_identity(prior.identity, schema),
+            meta=self._meta(meta),
+            abilities=_abilities(),
+        )
+        reply = await self._stub.call(methods.READ, request)
         return self._object(reply, schema, self._undeferred(reply))
 
     async def plan(self, request: ChangeRequest) -> Reply:
         schema = await self._resource(request.type_name)
-        reply = await self._stub.call("PlanResourceChange", self._change(request, schema) | {"abilities": _ABILITIES})
+        message = self._change(pb.Plan, request, schema)
+        message.abilities.write_only = True
+        reply = await self._stub.call(methods.PLAN, message)
         paths = [read_path(path) for path in reply.requires_replace]
         planned = self._object(reply, schema, self._undeferred(reply))
         return replace(planned, requires_replace=paths, legacy_types=reply.legacy_types)
 
     async def apply(self, request: ChangeRequest) -> Reply:
         schema = await self._resource(request.type_name)
-        reply = await self._stub.call("ApplyResourceChange", self._change(request, schema))
+        reply = await self._stub.call(methods.APPLY, self._change(pb.Apply, request, schema))
         applied = self._object(reply, schema, read_diagnostics(reply.diagnostics))
         return replace(applied, legacy_types=reply.legacy_types)
 
     async def import_object(self, type_name: str, target: str | Value) -> Reply:
         schema = await self._resource(type_name)
-        request: Fields = {"type_name": type_name, "abilities": _ABILITIES}
         if isinstance(target, str):
-            request["id"] = target
+            request = pb.Import(type_name=type_name, id=target, abilities=_abilities())
         elif schema.identity:
-            request["identity"] = {"data": write_value(target, schema.identity.type)}
+            identity = pb.Identity(data=write_value(target, schema.identity.type))
+            request = pb.Import(type_name=type_name, identity=identity, abilities=_abilities())
         else:
             raise ProviderError("Import by identity is not supported", f"{type_name} has no identity. Give an id.")
-        reply = await self._stub.call("ImportResourceState", request)
+        reply = await self._stub.call(methods.IMPORT, request)
         diagnostics = self._undeferred(reply)
         # Some legacy importers add related objects of other types, for which the user has named no address.
         found = [each for each in reply.objects if each.type_name in (type_name, "")]
@@ -145,23 +143,25 @@ class PluginProvider:
 
     async def read_data(self, type_name: str, config: Value, meta: Value | None = None) -> Reply:
         of = (await self._resource(type_name, "data")).block.type
-        request = {"type_name": type_name, "config": write_value(config, of), "meta": self._meta(meta)}
-        reply = await self._stub.call("ReadDataSource", request | {"abilities": _ABILITIES})
+        request = pb.ReadData(
+            type_name=type_name, config=write_value(config, of), meta=self._meta(meta), abilities=_abilities()
+        )
+        reply = await self._stub.call(methods.READ_DATA, request)
         return Reply(self._value(reply.value, of), diagnostics=self._undeferred(reply))
 
     async def open_ephemeral(self, type_name: str, config: Value) -> Reply:
         of = (await self._resource(type_name, "ephemeral")).block.type
-        request = {"type_name": type_name, "config": write_value(config, of), "abilities": _ABILITIES}
-        reply = await self._stub.call("OpenEphemeralResource", request)
+        request = pb.Config(type_name=type_name, config=write_value(config, of), abilities=_abilities())
+        reply = await self._stub.call(methods.OPEN_EPHEMERAL, request)
         value = self._value(reply.value, of)
         return Reply(value, reply.private, diagnostics=self._undeferred(reply), renew_at=_renew_at(reply))
 
     async def renew_ephemeral(self, type_name: str, private: bytes) -> Reply:
-        reply = await self._stub.call("RenewEphemeralResource", {"type_name": type_name, "private": private})
+        reply = await self._stub.call(methods.RENEW_EPHEMERAL, pb.Lease(type_name=type_name, private=private))
         return Reply(NULL, reply.private, diagnostics=read_diagnostics(reply.diagnostics), renew_at=_renew_at(reply))
 
     async def close_ephemeral(self, type_name: str, private: bytes) -> Diagnostics:
-        reply = await self._stub.call("CloseEphemeralResource", {"type_name": type_name, "private": private})
+        reply = await self._stub.call(methods.CLOSE_EPHEMERAL, pb.Lease(type_name=type_name, private=private))
         return read_diagnostics(reply.diagnostics)
 
     def call_function(self, name: str, arguments: Sequence[Value]) -> Value:
@@ -169,7 +169,7 @@ class PluginProvider:
         function = self._stub.schema.functions[name]
         types = parameter_types(function, len(arguments))
         encoded = [write_value(argument, of) for argument, of in zip(arguments, types, strict=True)]
-        reply = self._stub.call_blocking("CallFunction", {"name": name, "arguments": encoded})
+        reply = self._stub.call_blocking(methods.CALL_FUNCTION, pb.Call(name=name, arguments=encoded))
         if reply.HasField("failure"):
             raise ProviderError("Error in function call", reply.failure.text)
         return self._value(reply.value, function.returns)
@@ -177,7 +177,7 @@ class PluginProvider:
     async def stop(self) -> None:
         if self._stub.link.is_connected:
             with suppress(Error):  # A plugin that is gone has stopped, and its calls in flight report why.
-                await self._stub.link.call("StopProvider", b"")
+                await self._stub.link.call(methods.STOP, b"")
 
     async def close(self) -> None:
         await self._stub.link.close()
@@ -196,74 +196,78 @@ class PluginProvider:
         if stored.version > schema.identity_version:
             detail = f"A newer release of {self._name} stored this object's identity. Upgrade the provider."
             raise ProviderError("Resource instance managed by newer provider version", detail)
-        request = {"type_name": type_name, "version": stored.version, "raw": {"json": stored.json}}
-        reply = await self._stub.call("UpgradeResourceIdentity", request)
+        request = pb.Upgrade(type_name=type_name, version=stored.version, raw=pb.RawState(json=stored.json))
+        reply = await self._stub.call(methods.UPGRADE_IDENTITY, request)
         diagnostics += read_diagnostics(reply.diagnostics)
-        return self._identity(reply, schema)
+        return self._identity(reply.identity, schema)
 
-    def _change(self, request: ChangeRequest, schema: ResourceSchema) -> Fields:
+    def _change(self, message: type[ChangeT], request: ChangeRequest, schema: ResourceSchema) -> ChangeT:
         of = schema.block.type
-        return {
-            "type_name": request.type_name,
-            "prior": write_value(request.prior, of),
-            "new": write_value(request.new, of),
-            "config": write_value(request.config, of),
-            "private": request.private,
-            "identity": _write_identity(request.identity, schema),
-            "meta": self._meta(request.meta),
-        }
+        return message(
+            type_name=request.type_name,
+            prior=write_value(request.prior, of),
+            new=write_value(request.new, of),
+            config=write_value(request.config, of),
+            private=request.private,
+            identity=_write_identity(request.identity, schema),
+            meta=self._meta(request.meta),
+        )
 
-    def _meta(self, meta: Value | None) -> Fields | None:
+    def _meta(self, meta: Value | None) -> pb.Dynamic | None:
         """A plugin that has a schema for `provider_meta` expects a value, if only a null."""
         block = self._stub.schema.meta if self._stub.schema else None
         return write_value(null(block.type) if meta is None else meta, block.type) if block else None
 
-    def _object(self, reply: Message, schema: ResourceSchema, diagnostics: Diagnostics) -> Reply:
+    def _object(self, reply: _ObjectReply, schema: ResourceSchema, diagnostics: Diagnostics) -> Reply:
         value = self._value(reply.value, schema.block.type)
-        return Reply(value, reply.private, self._identity(reply, schema), diagnostics)
+        return Reply(value, reply.private, self._identity(reply.identity, schema), diagnostics)
 
-    def _identity(self, reply: Message, schema: ResourceSchema) -> Identity | None:
+    def _identity(self, message: pb.Identity, schema: ResourceSchema) -> Identity | None:
         if schema.identity is None:
             return None
-        value = self._value(reply.identity.data, schema.identity.type)
+        value = self._value(message.data, schema.identity.type)
         if value.is_null or not value.is_wholly_known:
             return None
         return Identity(schema.identity_version, encode_json(value, schema.identity.type))
 
-    def _value(self, message: Message, of: Type) -> Value:
+    def _value(self, message: pb.Dynamic, of: Type) -> Value:
         try:
             return read_value(message, of)
         except ConversionError as error:
             detail = f"{self._name} returned a value that does not fit its own schema: {error}"
             raise ProviderError("Provider produced invalid object", detail) from error
 
-    def _undeferred(self, reply: Message) -> Diagnostics:
+    def _undeferred(self, reply: _DeferrableReply) -> Diagnostics:
         if reply.HasField("deferred"):
             detail = f"{self._name} put off its answer, though landform had not offered to wait for a later run."
             raise ProviderError("Provider deferred changes", detail)
         return read_diagnostics(reply.diagnostics)
 
 
+def _abilities() -> pb.Abilities:
+    return pb.Abilities(write_only=True)
+
+
 def _failed(diagnostics: Diagnostics) -> bool:
     return any(diagnostic.is_error for diagnostic in diagnostics)
 
 
-def _raw_state(stored: StoredObject) -> Fields:
+def _raw_state(stored: StoredObject) -> pb.RawState:
     if stored.flat_attributes is None:
-        return {"json": stored.attributes}
-    return {"flatmap": [{"key": key, "value": value} for key, value in stored.flat_attributes.items()]}
+        return pb.RawState(json=stored.attributes)
+    return pb.RawState(flatmap=[pb.Pair(key=key, value=value) for key, value in stored.flat_attributes.items()])
 
 
-def _write_identity(identity: Identity | None, schema: ResourceSchema) -> Fields | None:
+def _write_identity(identity: Identity | None, schema: ResourceSchema) -> pb.Identity | None:
     if identity is None or schema.identity is None:
         return None
     of = schema.identity.type
     try:
-        return {"data": write_value(decode_json(identity.json, of), of)}
+        return pb.Identity(data=write_value(decode_json(identity.json, of), of))
     except ConversionError as error:
         detail = f"The stored identity does not fit the provider's schema: {error}"
         raise ProviderError("Invalid resource identity", detail) from error
 
 
-def _renew_at(reply: Message) -> float | None:
+def _renew_at(reply: pb.Opened | pb.Renewed) -> float | None:
     return reply.renew_at.seconds + reply.renew_at.nanos / 1e9 if reply.HasField("renew_at") else None

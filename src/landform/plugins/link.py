@@ -1,4 +1,4 @@
-"""The line to one plugin: it starts the process when needed, carries calls, and explains why one failed."""
+"""The connection to one plugin. It starts the process when needed, carries calls, and explains why one failed."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from landform.diagnostics import Error, ProviderError
 from landform.plugins.channels import BlockingChannel, Channel
 from landform.plugins.endpoint import Endpoint
 from landform.plugins.http2 import UNAVAILABLE, UNIMPLEMENTED, RpcError
-from landform.plugins.messages import SHUTDOWN, method_path
+from landform.plugins.methods import SHUTDOWN, Method, ReplyT, RequestT
 from landform.plugins.process import PluginProcess
 
 _GRACE_SECONDS: Final = 2
@@ -67,23 +67,23 @@ class Link:
                 self._protocol = endpoint.protocol
         return self._protocol
 
-    async def call(self, method: str, request: bytes) -> bytes:
+    async def call(self, method: Method[RequestT, ReplyT], request: bytes) -> bytes:
         """Needs `connect` first."""
         assert self._channel
         try:
-            return await self._channel.call(method_path(self._protocol, method), request)
+            return await self._channel.call(method.path(self._protocol), request)
         except RpcError as error:
-            raise await asyncio.to_thread(self._explain, method, error) from None
+            raise await asyncio.to_thread(self._explain, method.name, error) from None
 
-    def call_blocking(self, method: str, request: bytes) -> bytes:
+    def call_blocking(self, method: Method[RequestT, ReplyT], request: bytes) -> bytes:
         with self._blocking:
             plugin = self.start()
             endpoint = plugin if isinstance(plugin, Endpoint) else plugin.endpoint.result()
             try:
                 self._blocking_channel = self._blocking_channel or BlockingChannel(endpoint)
-                return self._blocking_channel.call(method_path(endpoint.protocol, method), request)
+                return self._blocking_channel.call(method.path(endpoint.protocol), request)
             except RpcError as error:
-                raise self._explain(method, error) from None
+                raise self._explain(method.name, error) from None
 
     async def close(self) -> None:
         self._is_closed = True

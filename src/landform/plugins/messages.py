@@ -1,152 +1,374 @@
-"""The part of plugin protocols 5 and 6 that landform uses, as protobuf classes made at run time.
+"""The messages of plugin protocols 5 and 6, with the fields that landform uses.
 
-The two protocols differ only in the names of their methods and in one message. Names of messages and fields never
-cross the wire, so ours are chosen to be alike from call to call. A map is written as the list of entries that it is.
+Names of messages and fields never cross the wire, so ours are chosen to be alike from call to call. A map is written as
+the list of entries that it is, and an enumeration as a number.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from functools import cache
-from typing import TYPE_CHECKING, Any, Final
+from collections.abc import Sequence
 
-if TYPE_CHECKING:
-    from google.protobuf.descriptor_pb2 import FieldDescriptorProto
-
-Message = Any
-
-# Each field is "number type name", and a type that ends in * repeats.
-_MESSAGES: Final = {
-    "Empty": "",
-    "Console": "1 int64 channel, 2 bytes data",
-    "Dynamic": "1 bytes msgpack, 2 bytes json",
-    "Identity": "1 Dynamic data",
-    "Time": "1 int64 seconds, 2 int64 nanos",
-    "Pair": "1 string key, 2 string value",
-    "RawState": "1 bytes json, 2 Pair* flatmap",
-    "Step": "1 string name, 2 string key, 3 int64 index",
-    "Path": "1 Step* steps",
-    "Diagnostic": "1 int64 severity, 2 string summary, 3 string detail, 4 Path attribute",
-    "Abilities": "2 bool write_only",
-    "Verdict": "1 Diagnostic* diagnostics",
-    # Schemas. An `Entry` stays encoded until its type is needed.
-    "Entry": "1 string name, 2 bytes encoded",
-    "Capabilities": "1 bool plans_destroy, 2 bool schema_is_optional, 3 bool moves_state",
-    "Schemas": """1 Schema provider, 2 Entry* resources, 3 Entry* data_sources, 4 Diagnostic* diagnostics,
-        5 Schema meta, 6 Capabilities capabilities, 7 Entry* functions, 8 Entry* ephemerals""",
-    "Schema": "1 int64 version, 2 Block block",
-    "Block": "2 Attribute* attributes, 3 NestedBlock* blocks, 4 string description, 5 bool markdown, 6 bool deprecated",
-    "Attribute": """1 string name, 2 bytes type, 3 string description, 4 bool required, 5 bool optional,
-        6 bool computed, 7 bool sensitive, 8 bool markdown, 9 bool deprecated""",
-    "NestedBlock": "1 string name, 2 Block block, 3 int64 nesting, 4 int64 min_items, 5 int64 max_items",
-    "NestedType": "1 Attribute* attributes, 3 int64 nesting",
-    "IdentitySchemas": "1 Entry* resources, 2 Diagnostic* diagnostics",
-    "IdentitySchema": "1 int64 version, 2 IdentityAttribute* attributes",
-    "IdentityAttribute": "1 string name, 2 bytes type, 3 bool required, 4 bool optional, 5 string description",
-    "Function": """1 Parameter* parameters, 2 Parameter variadic, 3 Return returns, 4 string summary,
-        5 string description""",
-    "Parameter": "1 string name, 2 bytes type, 3 bool allow_null, 4 bool allow_unknown, 5 string description",
-    "Functions": "1 Entry* functions, 2 Diagnostic* diagnostics",
-    "Return": "1 bytes type",
-    # Requests and replies.
-    "ValidateProvider": "1 Dynamic config",
-    "ProviderVerdict": "2 Diagnostic* diagnostics",
-    "Configure": "1 string engine_version, 2 Dynamic config, 3 Abilities abilities",
-    "Config": "1 string type_name, 2 Dynamic config, 3 Abilities abilities",
-    "Upgrade": "1 string type_name, 2 int64 version, 3 RawState raw",
-    "Upgraded": "1 Dynamic value, 2 Diagnostic* diagnostics",
-    "UpgradedIdentity": "1 Identity identity, 2 Diagnostic* diagnostics",
-    "Move": """1 string source_provider, 2 string source_type, 3 int64 version, 4 RawState raw, 5 string type_name,
-        6 bytes private, 7 RawState raw_identity, 8 int64 identity_version""",
-    "Moved": "1 Dynamic value, 2 Diagnostic* diagnostics, 3 bytes private, 4 Identity identity",
-    "Read": """1 string type_name, 2 Dynamic prior, 3 bytes private, 4 Dynamic meta, 5 Abilities abilities,
-        6 Identity identity""",
-    "Refreshed": "1 Dynamic value, 2 Diagnostic* diagnostics, 3 bytes private, 4 Empty deferred, 5 Identity identity",
-    "Plan": """1 string type_name, 2 Dynamic prior, 3 Dynamic new, 4 Dynamic config, 5 bytes private, 6 Dynamic meta,
-        7 Abilities abilities, 8 Identity identity""",
-    "Planned": """1 Dynamic value, 2 Path* requires_replace, 3 bytes private, 4 Diagnostic* diagnostics,
-        5 bool legacy_types, 6 Empty deferred, 7 Identity identity""",
-    "Apply": """1 string type_name, 2 Dynamic prior, 3 Dynamic new, 4 Dynamic config, 5 bytes private, 6 Dynamic meta,
-        7 Identity identity""",
-    "Applied": "1 Dynamic value, 2 bytes private, 3 Diagnostic* diagnostics, 4 bool legacy_types, 5 Identity identity",
-    "Import": "1 string type_name, 2 string id, 3 Abilities abilities, 4 Identity identity",
-    "ImportedObject": "1 string type_name, 2 Dynamic value, 3 bytes private, 4 Identity identity",
-    "Imported": "1 ImportedObject* objects, 2 Diagnostic* diagnostics, 3 Empty deferred",
-    "ReadData": "1 string type_name, 2 Dynamic config, 3 Dynamic meta, 4 Abilities abilities",
-    "Data": "1 Dynamic value, 2 Diagnostic* diagnostics, 3 Empty deferred",
-    "Opened": "1 Diagnostic* diagnostics, 2 Time renew_at, 3 Dynamic value, 4 bytes private, 5 Empty deferred",
-    "Lease": "1 string type_name, 2 bytes private",
-    "Renewed": "1 Diagnostic* diagnostics, 2 Time renew_at, 3 bytes private",
-    "Call": "1 string name, 2 Dynamic* arguments",
-    "CallFailure": "1 string text, 2 int64 argument",
-    "Result": "1 Dynamic value, 2 CallFailure failure",
-    "Stopped": "1 string error",
-}
-_MORE_OF_ATTRIBUTE: Final = {5: "10 bool write_only", 6: "10 NestedType nested, 11 bool write_only"}
-
-# By their names in protocol 6: the request and the reply.
-METHODS: Final = {
-    "GetProviderSchema": ("Empty", "Schemas"),
-    "GetResourceIdentitySchemas": ("Empty", "IdentitySchemas"),
-    "ValidateProviderConfig": ("ValidateProvider", "ProviderVerdict"),
-    "ConfigureProvider": ("Configure", "Verdict"),
-    "ValidateResourceConfig": ("Config", "Verdict"),
-    "ValidateDataResourceConfig": ("Config", "Verdict"),
-    "ValidateEphemeralResourceConfig": ("Config", "Verdict"),
-    "UpgradeResourceState": ("Upgrade", "Upgraded"),
-    "UpgradeResourceIdentity": ("Upgrade", "UpgradedIdentity"),
-    "MoveResourceState": ("Move", "Moved"),
-    "ReadResource": ("Read", "Refreshed"),
-    "PlanResourceChange": ("Plan", "Planned"),
-    "ApplyResourceChange": ("Apply", "Applied"),
-    "ImportResourceState": ("Import", "Imported"),
-    "ReadDataSource": ("ReadData", "Data"),
-    "OpenEphemeralResource": ("Config", "Opened"),
-    "RenewEphemeralResource": ("Lease", "Renewed"),
-    "CloseEphemeralResource": ("Lease", "Verdict"),
-    "GetFunctions": ("Empty", "Functions"),
-    "CallFunction": ("Call", "Result"),
-    "StopProvider": ("Empty", "Stopped"),
-}
-_NAMES_IN_5: Final = {
-    "GetProviderSchema": "GetSchema",
-    "ValidateProviderConfig": "PrepareProviderConfig",
-    "ConfigureProvider": "Configure",
-    "ValidateResourceConfig": "ValidateResourceTypeConfig",
-    "ValidateDataResourceConfig": "ValidateDataSourceConfig",
-    "StopProvider": "Stop",
-}
-CONSOLE: Final = "/plugin.GRPCStdio/StreamStdio"
-SHUTDOWN: Final = "/plugin.GRPCController/Shutdown"
+from landform.plugins.message_base import Field, Message
 
 
-def method_path(protocol: int, method: str) -> str:
-    return f"/tfplugin{protocol}.Provider/{_NAMES_IN_5.get(method, method) if protocol == 5 else method}"
+class Empty(Message):
+    """A message with no fields that landform reads."""
 
 
-@cache
-def messages(protocol: int) -> Mapping[str, Message]:
-    """The classes by name. They live in a pool of their own, so they cannot clash with a program's."""
-    # Imported only now, so that a plugin's process can be starting meanwhile.
-    from google.protobuf import descriptor_pool, message_factory
-    from google.protobuf.descriptor_pb2 import FileDescriptorProto
-
-    definitions = _MESSAGES | {"Attribute": f"{_MESSAGES['Attribute']}, {_MORE_OF_ATTRIBUTE[protocol]}"}
-    # In proto2 every field knows whether it is set, which tells an index of 0 from none.
-    file = FileDescriptorProto(name="plugin.proto", syntax="proto2")
-    for name, fields in definitions.items():
-        message = file.message_type.add(name=name)
-        for each in filter(None, fields.split(",")):
-            _describe(message.field.add(), *each.split())
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(file)
-    return {name: message_factory.GetMessageClass(pool.FindMessageTypeByName(name)) for name in definitions}
+class Console(Message):
+    channel: Field[int] = Field(1)
+    data: Field[bytes] = Field(2)
 
 
-def _describe(field: FieldDescriptorProto, number: str, kind: str, name: str) -> None:
-    field.name, field.number = name, int(number)
-    field.label = field.LABEL_REPEATED if kind.endswith("*") else field.LABEL_OPTIONAL
-    if kind.islower():
-        field.type = field.Type.Value(f"TYPE_{kind.upper()}")
-    else:
-        field.type, field.type_name = field.TYPE_MESSAGE, kind.removesuffix("*")
+class Dynamic(Message):
+    msgpack: Field[bytes] = Field(1)
+    json: Field[bytes] = Field(2)
+
+
+class Identity(Message):
+    data: Field[Dynamic] = Field(1)
+
+
+class Time(Message):
+    seconds: Field[int] = Field(1)
+    nanos: Field[int] = Field(2)
+
+
+class Pair(Message):
+    key: Field[str] = Field(1)
+    value: Field[str] = Field(2)
+
+
+class RawState(Message):
+    json: Field[bytes] = Field(1)
+    flatmap: Field[Sequence[Pair]] = Field(2)
+
+
+class Step(Message):
+    name: Field[str] = Field(1)
+    key: Field[str] = Field(2)
+    index: Field[int] = Field(3)
+
+
+class Path(Message):
+    steps: Field[Sequence[Step]] = Field(1)
+
+
+class Diagnostic(Message):
+    severity: Field[int] = Field(1)
+    summary: Field[str] = Field(2)
+    detail: Field[str] = Field(3)
+    attribute: Field[Path] = Field(4)
+
+
+class Abilities(Message):
+    write_only: Field[bool] = Field(2)
+
+
+class Verdict(Message):
+    """A reply that carries diagnostics. Each subclass says under which number."""
+
+    diagnostics: Field[Sequence[Diagnostic]] = Field(1)
+
+
+# Schemas.
+
+
+class Entry(Message):
+    """One of a map of schemas or functions. It stays encoded until it is needed."""
+
+    name: Field[str] = Field(1)
+    encoded: Field[bytes] = Field(2)
+
+
+class Capabilities(Message):
+    plans_destroy: Field[bool] = Field(1)
+    schema_is_optional: Field[bool] = Field(2)
+    moves_state: Field[bool] = Field(3)
+
+
+class Schemas(Verdict):
+    provider: Field[Schema] = Field(1)
+    resources: Field[Sequence[Entry]] = Field(2)
+    data_sources: Field[Sequence[Entry]] = Field(3)
+    diagnostics: Field[Sequence[Diagnostic]] = Field(4)
+    meta: Field[Schema] = Field(5)
+    capabilities: Field[Capabilities] = Field(6)
+    functions: Field[Sequence[Entry]] = Field(7)
+    ephemerals: Field[Sequence[Entry]] = Field(8)
+
+
+class Schema(Message):
+    version: Field[int] = Field(1)
+    block: Field[Block] = Field(2)
+
+
+class Block(Message):
+    attributes: Field[Sequence[bytes]] = Field(2)  # each an `Attribute5` or `Attribute6`
+    blocks: Field[Sequence[NestedBlock]] = Field(3)
+    description: Field[str] = Field(4)
+    markdown: Field[bool] = Field(5)
+    deprecated: Field[bool] = Field(6)
+
+
+class Attribute(Message):
+    """What both protocols say of an attribute. They give number 10 different meanings."""
+
+    name: Field[str] = Field(1)
+    type: Field[bytes] = Field(2)
+    description: Field[str] = Field(3)
+    required: Field[bool] = Field(4)
+    optional: Field[bool] = Field(5)
+    computed: Field[bool] = Field(6)
+    sensitive: Field[bool] = Field(7)
+    markdown: Field[bool] = Field(8)
+    deprecated: Field[bool] = Field(9)
+
+
+class Attribute5(Attribute):
+    write_only: Field[bool] = Field(10)
+
+
+class Attribute6(Attribute):
+    nested: Field[NestedType] = Field(10)
+    write_only: Field[bool] = Field(11)
+
+
+class NestedBlock(Message):
+    name: Field[str] = Field(1)
+    block: Field[Block] = Field(2)
+    nesting: Field[int] = Field(3)
+    min_items: Field[int] = Field(4)
+    max_items: Field[int] = Field(5)
+
+
+class NestedType(Message):
+    attributes: Field[Sequence[bytes]] = Field(1)  # each an `Attribute5` or `Attribute6`
+    nesting: Field[int] = Field(3)
+
+
+class IdentitySchemas(Verdict):
+    resources: Field[Sequence[Entry]] = Field(1)
+    diagnostics: Field[Sequence[Diagnostic]] = Field(2)
+
+
+class IdentitySchema(Message):
+    version: Field[int] = Field(1)
+    attributes: Field[Sequence[IdentityAttribute]] = Field(2)
+
+
+class IdentityAttribute(Message):
+    name: Field[str] = Field(1)
+    type: Field[bytes] = Field(2)
+    required: Field[bool] = Field(3)
+    optional: Field[bool] = Field(4)
+    description: Field[str] = Field(5)
+
+
+class Function(Message):
+    parameters: Field[Sequence[Parameter]] = Field(1)
+    variadic: Field[Parameter] = Field(2)
+    returns: Field[Return] = Field(3)
+    summary: Field[str] = Field(4)
+    description: Field[str] = Field(5)
+
+
+class Parameter(Message):
+    name: Field[str] = Field(1)
+    type: Field[bytes] = Field(2)
+    allow_null: Field[bool] = Field(3)
+    allow_unknown: Field[bool] = Field(4)
+    description: Field[str] = Field(5)
+
+
+class Functions(Verdict):
+    functions: Field[Sequence[Entry]] = Field(1)
+    diagnostics: Field[Sequence[Diagnostic]] = Field(2)
+
+
+class Return(Message):
+    type: Field[bytes] = Field(1)
+
+
+# Requests and replies.
+
+
+class ValidateProvider(Message):
+    config: Field[Dynamic] = Field(1)
+
+
+class ProviderVerdict(Verdict):
+    diagnostics: Field[Sequence[Diagnostic]] = Field(2)
+
+
+class Configure(Message):
+    engine_version: Field[str] = Field(1)
+    config: Field[Dynamic] = Field(2)
+    abilities: Field[Abilities] = Field(3)
+
+
+class Config(Message):
+    type_name: Field[str] = Field(1)
+    config: Field[Dynamic] = Field(2)
+    abilities: Field[Abilities] = Field(3)
+
+
+class Upgrade(Message):
+    type_name: Field[str] = Field(1)
+    version: Field[int] = Field(2)
+    raw: Field[RawState] = Field(3)
+
+
+class Upgraded(Verdict):
+    value: Field[Dynamic] = Field(1)
+    diagnostics: Field[Sequence[Diagnostic]] = Field(2)
+
+
+class UpgradedIdentity(Verdict):
+    identity: Field[Identity] = Field(1)
+    diagnostics: Field[Sequence[Diagnostic]] = Field(2)
+
+
+class Move(Message):
+    source_provider: Field[str] = Field(1)
+    source_type: Field[str] = Field(2)
+    version: Field[int] = Field(3)
+    raw: Field[RawState] = Field(4)
+    type_name: Field[str] = Field(5)
+    private: Field[bytes] = Field(6)
+    raw_identity: Field[RawState] = Field(7)
+    identity_version: Field[int] = Field(8)
+
+
+class Moved(Verdict):
+    value: Field[Dynamic] = Field(1)
+    diagnostics: Field[Sequence[Diagnostic]] = Field(2)
+    private: Field[bytes] = Field(3)
+    identity: Field[Identity] = Field(4)
+
+
+class Read(Message):
+    type_name: Field[str] = Field(1)
+    prior: Field[Dynamic] = Field(2)
+    private: Field[bytes] = Field(3)
+    meta: Field[Dynamic] = Field(4)
+    abilities: Field[Abilities] = Field(5)
+    identity: Field[Identity] = Field(6)
+
+
+class Refreshed(Verdict):
+    value: Field[Dynamic] = Field(1)
+    diagnostics: Field[Sequence[Diagnostic]] = Field(2)
+    private: Field[bytes] = Field(3)
+    deferred: Field[Empty] = Field(4)
+    identity: Field[Identity] = Field(5)
+
+
+class Plan(Message):
+    type_name: Field[str] = Field(1)
+    prior: Field[Dynamic] = Field(2)
+    new: Field[Dynamic] = Field(3)
+    config: Field[Dynamic] = Field(4)
+    private: Field[bytes] = Field(5)
+    meta: Field[Dynamic] = Field(6)
+    abilities: Field[Abilities] = Field(7)
+    identity: Field[Identity] = Field(8)
+
+
+class Planned(Verdict):
+    value: Field[Dynamic] = Field(1)
+    requires_replace: Field[Sequence[Path]] = Field(2)
+    private: Field[bytes] = Field(3)
+    diagnostics: Field[Sequence[Diagnostic]] = Field(4)
+    legacy_types: Field[bool] = Field(5)
+    deferred: Field[Empty] = Field(6)
+    identity: Field[Identity] = Field(7)
+
+
+class Apply(Message):
+    type_name: Field[str] = Field(1)
+    prior: Field[Dynamic] = Field(2)
+    new: Field[Dynamic] = Field(3)
+    config: Field[Dynamic] = Field(4)
+    private: Field[bytes] = Field(5)
+    meta: Field[Dynamic] = Field(6)
+    identity: Field[Identity] = Field(7)
+
+
+class Applied(Verdict):
+    value: Field[Dynamic] = Field(1)
+    private: Field[bytes] = Field(2)
+    diagnostics: Field[Sequence[Diagnostic]] = Field(3)
+    legacy_types: Field[bool] = Field(4)
+    identity: Field[Identity] = Field(5)
+
+
+class Import(Message):
+    type_name: Field[str] = Field(1)
+    id: Field[str] = Field(2)
+    abilities: Field[Abilities] = Field(3)
+    identity: Field[Identity] = Field(4)
+
+
+class ImportedObject(Message):
+    type_name: Field[str] = Field(1)
+    value: Field[Dynamic] = Field(2)
+    private: Field[bytes] = Field(3)
+    identity: Field[Identity] = Field(4)
+
+
+class Imported(Verdict):
+    objects: Field[Sequence[ImportedObject]] = Field(1)
+    diagnostics: Field[Sequence[Diagnostic]] = Field(2)
+    deferred: Field[Empty] = Field(3)
+
+
+class ReadData(Message):
+    type_name: Field[str] = Field(1)
+    config: Field[Dynamic] = Field(2)
+    meta: Field[Dynamic] = Field(3)
+    abilities: Field[Abilities] = Field(4)
+
+
+class Data(Verdict):
+    value: Field[Dynamic] = Field(1)
+    diagnostics: Field[Sequence[Diagnostic]] = Field(2)
+    deferred: Field[Empty] = Field(3)
+
+
+class Opened(Verdict):
+    diagnostics: Field[Sequence[Diagnostic]] = Field(1)
+    renew_at: Field[Time] = Field(2)
+    value: Field[Dynamic] = Field(3)
+    private: Field[bytes] = Field(4)
+    deferred: Field[Empty] = Field(5)
+
+
+class Lease(Message):
+    type_name: Field[str] = Field(1)
+    private: Field[bytes] = Field(2)
+
+
+class Renewed(Verdict):
+    diagnostics: Field[Sequence[Diagnostic]] = Field(1)
+    renew_at: Field[Time] = Field(2)
+    private: Field[bytes] = Field(3)
+
+
+class Call(Message):
+    name: Field[str] = Field(1)
+    arguments: Field[Sequence[Dynamic]] = Field(2)
+
+
+class CallFailure(Message):
+    text: Field[str] = Field(1)
+    argument: Field[int] = Field(2)
+
+
+class Result(Message):
+    value: Field[Dynamic] = Field(1)
+    failure: Field[CallFailure] = Field(2)
+
+
+class Stopped(Message):
+    error: Field[str] = Field(1)

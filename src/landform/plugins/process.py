@@ -22,7 +22,8 @@ from landform.diagnostics import ProviderError
 from landform.plugins.channels import BlockingChannel
 from landform.plugins.endpoint import COOKIE, COOKIE_NAME, PROTOCOLS, Endpoint, socket_parent
 from landform.plugins.http2 import Call, RpcError
-from landform.plugins.messages import CONSOLE, messages
+from landform.plugins.messages import Console
+from landform.plugins.methods import CONSOLE
 from landform.plugins.output import Output, quiet_settings, wanted_level
 
 HANDSHAKE_SECONDS: Final = 60
@@ -116,7 +117,7 @@ class PluginProcess:
         selector.register(console, selectors.EVENT_READ, console)
 
     def _on_console(self, message: bytes) -> None:
-        piece = messages(self.endpoint.result().protocol)["Console"].FromString(message)
+        piece = Console.parse(message)
         self._output.feed(("console", piece.channel), piece.data)
 
     def _refuse(self, reason: str) -> None:

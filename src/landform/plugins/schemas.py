@@ -8,7 +8,7 @@ from typing import Final, TypeVar
 
 import msgspec
 
-from landform.plugins.messages import Message, messages
+from landform.plugins import messages as pb
 from landform.schema import (
     Attribute,
     Block,
@@ -36,7 +36,7 @@ class EncodedSchemas(msgspec.Struct, frozen=True, array_like=True):
 
 
 class _Lazy(Mapping[str, T]):
-    def __init__(self, entries: Iterable[Message], decode: Callable[[str, bytes], T]) -> None:
+    def __init__(self, entries: Iterable[pb.Entry], decode: Callable[[str, bytes], T]) -> None:
         self._entries = {entry.name: entry for entry in entries}
         self._decode = decode
         self._decoded: dict[str, T] = {}
@@ -58,10 +58,9 @@ class _Lazy(Mapping[str, T]):
 
 class SchemaReader:
     def __init__(self, encoded: EncodedSchemas) -> None:
-        self._has_nested_types = encoded.protocol >= 6
-        self._classes = messages(encoded.protocol)
-        self.reply = self._classes["Schemas"].FromString(encoded.schemas)
-        identities = self._classes["IdentitySchemas"].FromString(encoded.identities)
+        self._protocol = encoded.protocol
+        self.reply = pb.Schemas.parse(encoded.schemas)
+        identities = pb.IdentitySchemas.parse(encoded.identities)
         self._identities = {entry.name: entry.encoded for entry in identities.resources}
 
     def schema(self) -> ProviderSchema:
@@ -78,14 +77,14 @@ class SchemaReader:
         )
 
     def _resource(self, name: str, encoded: bytes) -> ResourceSchema:
-        schema = self._classes["Schema"].FromString(encoded)
+        schema = pb.Schema.parse(encoded)
         return ResourceSchema(self._block(schema.block), schema.version)
 
     def _managed(self, name: str, encoded: bytes) -> ResourceSchema:
         schema = self._resource(name, encoded)
         if name not in self._identities:
             return schema
-        identity = self._classes["IdentitySchema"].FromString(self._identities[name])
+        identity = pb.IdentitySchema.parse(self._identities[name])
         attributes = {
             each.name: Attribute(
                 type=_type(each.type), required=each.required, optional=each.optional, description=each.description
@@ -95,7 +94,7 @@ class SchemaReader:
         return ResourceSchema(schema.block, schema.version, Block(attributes), identity.version)
 
     def _function(self, name: str, encoded: bytes) -> FunctionSchema:
-        function = self._classes["Function"].FromString(encoded)
+        function = pb.Function.parse(encoded)
         return FunctionSchema(
             tuple([_parameter(each) for each in function.parameters]),
             _type(function.returns.type),
@@ -104,20 +103,26 @@ class SchemaReader:
             function.description,
         )
 
-    def _block(self, block: Message) -> Block:
+    def _block(self, block: pb.Block) -> Block:
         blocks = {
             each.name: Nested(NESTINGS[each.nesting], self._block(each.block), each.min_items, each.max_items)
             for each in block.blocks
         }
         return Block(self._attributes(block), blocks, block.description, block.markdown, block.deprecated)
 
-    def _attributes(self, holder: Message) -> dict[str, Attribute]:
-        return {each.name: self._attribute(each) for each in holder.attributes}
+    def _attributes(self, holder: pb.Block | pb.NestedType) -> dict[str, Attribute]:
+        if self._protocol == 5:
+            return {each.name: self._attribute(each, None) for each in map(pb.Attribute5.parse, holder.attributes)}
+        return {
+            each.name: self._attribute(each, self._nested(each)) for each in map(pb.Attribute6.parse, holder.attributes)
+        }
 
-    def _attribute(self, attribute: Message) -> Attribute:
-        nested = None
-        if self._has_nested_types and attribute.HasField("nested"):
-            nested = Nested(NESTINGS[attribute.nested.nesting], Block(self._attributes(attribute.nested)))
+    def _nested(self, attribute: pb.Attribute6) -> Nested | None:
+        if not attribute.HasField("nested"):
+            return None
+        return Nested(NESTINGS[attribute.nested.nesting], Block(self._attributes(attribute.nested)))
+
+    def _attribute(self, attribute: pb.Attribute5 | pb.Attribute6, nested: Nested | None) -> Attribute:
         return Attribute(
             type=nested.type if nested else _type(attribute.type),
             nested=nested,
@@ -132,7 +137,7 @@ class SchemaReader:
         )
 
 
-def _parameter(each: Message) -> Parameter:
+def _parameter(each: pb.Parameter) -> Parameter:
     return Parameter(each.name, _type(each.type), each.allow_null, each.allow_unknown, each.description)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,8 +16,10 @@ from grpclib.server import Server, Stream
 
 from landform.diagnostics import ConfigError
 from landform.plugins.endpoint import COOKIE, COOKIE_NAME, socket_parent
-from landform.plugins.messages import CONSOLE, METHODS, SHUTDOWN, Message, messages, method_path
-from landform.plugins.serving.service import Method, Service
+from landform.plugins.message_base import protobuf_class
+from landform.plugins.messages import Empty
+from landform.plugins.methods import CONSOLE, SHUTDOWN, ReplyT, RequestT
+from landform.plugins.serving.service import Service
 from landform.provider import Provider
 
 _PROTOCOL: Final = 6
@@ -33,34 +35,36 @@ class _Routes:
 
     def __mapping__(self) -> Mapping[str, Handler]:
         routes = {
-            method_path(_PROTOCOL, name): _handler(method, *METHODS[name])
-            for name, method in self._service.methods().items()
+            method.path(_PROTOCOL): Handler(
+                partial(_answer, answer),
+                Cardinality.UNARY_UNARY,
+                protobuf_class(method.request),
+                protobuf_class(method.reply),
+            )
+            for method, answer in self._service.routes()
         }
-        empty = messages(_PROTOCOL)["Empty"]
+        empty = protobuf_class(Empty)
         return routes | {
             SHUTDOWN: Handler(self._shut_down, Cardinality.UNARY_UNARY, empty, empty),
             CONSOLE: Handler(_no_console, Cardinality.UNARY_STREAM, empty, empty),
         }
 
-    async def _shut_down(self, stream: Stream[Message, Message]) -> None:
-        await stream.send_message(await stream.recv_message())
+    async def _shut_down(self, stream: Stream[Empty, Empty]) -> None:
+        await stream.recv_message()
+        await stream.send_message(Empty())
         await stream.send_trailing_metadata()
         self._finished.set()
 
 
-async def _no_console(stream: Stream[Message, Message]) -> None:
+async def _no_console(stream: Stream[Empty, Empty]) -> None:
     """What we print goes to standard error, which the engine reads too."""
     await stream.recv_message()
     await stream.send_initial_metadata()
 
 
-def _handler(method: Method, request: str, reply: str) -> Handler:
-    classes = messages(_PROTOCOL)
-    return Handler(partial(_answer, method, classes[reply]), Cardinality.UNARY_UNARY, classes[request], classes[reply])
-
-
-async def _answer(method: Method, reply: Message, stream: Stream[Message, Message]) -> None:
-    await stream.send_message(reply(**await method(await stream.recv_message())))
+async def _answer(answer: Callable[[RequestT], Awaitable[ReplyT]], stream: Stream[RequestT, ReplyT]) -> None:
+    if (request := await stream.recv_message()) is not None:
+        await stream.send_message(await answer(request))
 
 
 async def serve(make_provider: Callable[[], Provider], env: Mapping[str, str], announce: Callable[[str], None]) -> None:
