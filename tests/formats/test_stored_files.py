@@ -22,4 +22,4 @@ def test_a_journal_of_version_1_is_recovered(tmp_path, env):
     shutil.copytree(FOLDER / "1/journal", tmp_path, dirs_exist_ok=True)
     state = landform.Workspace(tmp_path, env=env).state()
     assert [each.address for each in state.filter(".tainted")] == ["terraform_data.last"]
-    assert state.filter("terraform_data.first")[-1].value["input"]["value"]["size"] == "2"
+    assert state.filter("terraform_data.first")[-1].value["input"]["size"] == "2"

@@ -4,7 +4,7 @@ import pytest
 
 from landform.diagnostics import Error
 from landform.state.view import State
-from tests.support.states import snapshot_of
+from tests.support.states import APPLY, snapshot_of
 
 LEGACY = Path(__file__).with_name("legacy-v3.tfstate")
 EVERYTHING = "R static R 100 R 200 201 202 R 300 302 310 R - M R 400 R calm-otter M R 601 M R 500"
@@ -97,3 +97,27 @@ def test_a_container_gives_its_instances_and_no_repr_shows_them():
     assert module.value == resource.value == {"module.app2.null_resource.gone.deposed.00000001": {"id": "601"}}
     assert "601" not in repr(instance)
     assert state.outputs["zones"] == ["south", "north"]
+
+
+DYNAMIC = """
+resource "terraform_data" "a" {
+  input            = { size = 2, look_alike = { value = "x", type = "string" }, names = ["a"], none = null }
+  triggers_replace = tomap({ value = "x", type = "string" })
+}
+output "open" { value = 1 }
+output "secret" {
+  value     = "hush"
+  sensitive = true
+}
+"""
+
+
+@pytest.mark.parametrize("program", ["landform", "tofu", "terraform"])
+def test_dynamic_attributes_are_values_and_sensitive_outputs_are_named(project, program):
+    project.write("main.tf", DYNAMIC)
+    project.run(program, *APPLY)
+    state, look_alike = State.load(project / "terraform.tfstate"), {"type": "string", "value": "x"}
+    value = state.filter("terraform_data.a.primary")[0].value
+    assert value["input"] == value["output"] == {"size": 2, "look_alike": look_alike, "names": ["a"], "none": None}
+    assert value["triggers_replace"] == look_alike
+    assert (state.outputs, state.sensitive_outputs) == ({"open": 1, "secret": "hush"}, {"secret"})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,6 +16,8 @@ from landform.state.filter import Part, StateIndex, part_address
 from landform.state.formats import decode_state
 from landform.state.model import Slot, Snapshot
 from landform.state.selectors import Selector, parse_selector
+from landform.values.json_codec import type_from_json
+from landform.values.paths import ConversionError
 from landform.values.python import to_python
 
 
@@ -47,6 +50,11 @@ class State:
         """The root outputs as plain values, the sensitive ones too."""
         return {name: to_python(output.value) for name, output in self._snapshot.outputs.items()}
 
+    @property
+    def sensitive_outputs(self) -> frozenset[str]:
+        """The names of the outputs that must not be shown."""
+        return frozenset(name for name, output in self._snapshot.outputs.items() if output.sensitive)
+
     def filter(self, *addresses: str) -> list[FilterResult]:
         """The modules, resources and instances that the addresses select; given none, everything."""
         selectors = [parse_selector(address) for address in addresses] or [Selector()]
@@ -65,7 +73,24 @@ class State:
         assert stored
         if stored.attributes is None:
             return dict(stored.flat_attributes or {})
-        return msgspec.json.decode(stored.attributes, type=dict[str, Any] | None) or {}
+        attributes = msgspec.json.decode(stored.attributes, type=dict[str, Any] | None) or {}
+        return {name: _unwrapped(item) for name, item in attributes.items()}
+
+
+def _unwrapped(data: Any) -> Any:
+    """A value of a dynamic type is stored as `{"value": ..., "type": ...}`.
+
+    The order tells it from the user's own data without a schema: every engine sorts the keys of a map or an object.
+    """
+    if isinstance(data, list):
+        return [_unwrapped(item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    if list(data) == ["value", "type"]:
+        with suppress(ConversionError):
+            type_from_json(data["type"])
+            return _unwrapped(data["value"])
+    return {key: _unwrapped(item) for key, item in data.items()}
 
 
 class FilterResult:
@@ -96,7 +121,7 @@ class FilterResult:
 
     @property
     def value(self) -> dict[str, Any]:
-        """An instance's attributes as stored, sensitive ones too; else those of each instance within, by address."""
+        """An instance's attributes, sensitive ones too; else those of each instance within, by address."""
         state, part = self._state, self._part
         if isinstance(part, Slot):
             return state._attributes(part)
