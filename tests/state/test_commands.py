@@ -1,6 +1,7 @@
 """The commands that edit a state, held against OpenTofu's."""
 
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -29,6 +30,11 @@ def sampled(project):
 
 def state_of(project, name="terraform.tfstate"):
     return decode_state((project / name).read_bytes(), name)
+
+
+def as_the_peers_read(project):
+    text = re.sub(r',"landform_dependencies":\[.*?\]', "", (project / "terraform.tfstate").read_text())
+    return decode_state(text.encode(), "state").resources
 
 
 @pytest.mark.parametrize(
@@ -71,7 +77,7 @@ def test_does_what_opentofu_does(tmp_path, env, line):
         project.write("terraform.tfstate", encode_state(sample()))
         done = project.run(program, *shlex.split(line), "-no-color", status=None)
         lines = done.stdout.strip().splitlines() if done.returncode == 0 else []
-        outcomes.append((done.returncode, lines if "list" in line else sorted(lines), state_of(project).resources))
+        outcomes.append((done.returncode, lines if "list" in line else sorted(lines), as_the_peers_read(project)))
     assert outcomes[1] == outcomes[0]
 
 

@@ -33,6 +33,7 @@ class InstanceDocument(Document, kw_only=True):
     identity: Raw = Raw()
     private: bytes | None = None
     dependencies: tuple[str, ...] | None = None
+    landform_dependencies: frozenset[str] = frozenset()  # see `state/dependencies.py`
     create_before_destroy: bool = False
 
 

@@ -28,9 +28,15 @@ class StoredObject(Struct, frozen=True, kw_only=True, gc=False):
     private: bytes = b""
     identity: Identity | None = None
     dependencies: tuple[str, ...] = ()  # resource blocks, as `str(ConfigResource)`
+    unlisted: frozenset[str] = frozenset()  # those of them that the peers would have lost in a move
     create_before_destroy: bool = False
     provider_key: InstanceKey = None  # the instance of a provider configuration that has `for_each`
     extra: Mapping[str, Any] | None = None  # fields of the peers that we only carry along
+
+    @property
+    def listed_dependencies(self) -> tuple[str, ...]:
+        """Those that the peers see."""
+        return tuple(each for each in self.dependencies if each not in self.unlisted)
 
 
 class Slot(Struct, frozen=True, gc=False):

@@ -91,6 +91,7 @@ def read_object(document: InstanceDocument) -> StoredObject:
     attributes, identity, paths = document.attributes, document.identity, document.sensitive_attributes
     if attributes and memoryview(attributes)[0] not in b"{n":  # an object, or null
         raise ValueError('the "attributes" of an instance are not an object')
+    listed, ours = document.dependencies or (), document.landform_dependencies
     return StoredObject(
         attributes=bytes(attributes) if attributes else None,
         flat_attributes=None if attributes else document.attributes_flat or {},
@@ -99,7 +100,8 @@ def read_object(document: InstanceDocument) -> StoredObject:
         sensitive_paths=_read_paths(bytes(paths)) if len(paths) > len("[]") else (),
         private=document.private or b"",
         identity=Identity(document.identity_schema_version, bytes(identity)) if identity else None,
-        dependencies=document.dependencies or (),
+        dependencies=tuple(sorted(ours.union(listed))) if ours else listed,
+        unlisted=ours.difference(listed) if ours else ours,
         create_before_destroy=document.create_before_destroy,
         provider_key=read_provider(document.provider)[1] if document.provider else None,
         extra=document.extra,
@@ -195,8 +197,10 @@ def write_object(
         document["identity"] = Raw(stored.identity.json)
     if stored.private:
         document["private"] = stored.private
-    if stored.dependencies:
-        document["dependencies"] = stored.dependencies
+    if listed := stored.listed_dependencies if stored.unlisted else stored.dependencies:
+        document["dependencies"] = listed
+    if stored.unlisted:
+        document["landform_dependencies"] = sorted(stored.unlisted)
     if stored.create_before_destroy:
         document["create_before_destroy"] = True
     return document

@@ -26,6 +26,7 @@ from landform.engine.providers.objects import schemas_of_state
 from landform.engine.validate import validate_before_plan
 from landform.plans.model import Changeset, PlanFailed, PlanMode, PlanOptions, ResourceChange
 from landform.plans.rules.moves import Rebinding, declared_moves
+from landform.state.dependencies import follow_moves
 from landform.state.model import Snapshot
 from landform.values.marks import strip_marks
 
@@ -50,6 +51,7 @@ async def make_plan(run: Run, stored: Snapshot, variables: GivenValues, options:
     resolve_legacy_providers(state, run.config)
     rebinding = Rebinding(state, run.config, moves)
     rebinding.run()
+    follow_moves(state, rebinding.origins)
     add_orphans(graph, state)
     targeting = Targeting(graph, state, options)
     check_moves_are_targeted(rebinding.origins, targeting)
