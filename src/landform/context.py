@@ -16,10 +16,17 @@ class Context(Struct, frozen=True):
     env: Mapping[str, str]
     emit: Listener
     launch_directory: Path  # `path.cwd`, which `-chdir` leaves alone
+    data_dir: str | None = None  # these two outrank TF_DATA_DIR and TF_WORKSPACE
+    workspace: str | None = None
+
+    @property
+    def data_path(self) -> str:
+        """The data directory as it was given, which is how it appears in `path.module`."""
+        return self.data_dir or self.env.get("TF_DATA_DIR") or ".terraform"
 
     @property
     def data_directory(self) -> Path:
-        return self.directory / (self.env.get("TF_DATA_DIR") or ".terraform")
+        return self.directory / self.data_path
 
     @property
     def home(self) -> Path:

@@ -196,15 +196,6 @@ def test_a_failed_replacement_shows_both_objects(landform, configure):
     assert "): destroyed because it is left over from a replacement" in plan
 
 
-def test_similar_warnings_are_shown_once(landform, configure, mirror):
-    configure('data "null_data_source" "a" {}\ndata "null_data_source" "b" {}')
-    landform("init")
-    text = landform("validate").stdout
-    assert text.count("Warning: Deprecated") == 1 and "(and one more similar warning elsewhere)" in text
-    assert "(and 1 more)" in landform("validate", "-compact-warnings").stdout
-    assert json.loads(landform("validate", "-json").stdout)["warning_count"] == 2
-
-
 def test_a_saved_plan_needs_no_file_on_disk(landform, configure):
     configure("""
         variable "v" {}

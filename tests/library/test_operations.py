@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import pickle
 from decimal import Decimal
 from pathlib import Path
 
@@ -179,3 +180,18 @@ def test_reading_a_module(make_module, tmp_path):
     ]
     with pytest.raises(landform.Error, match="No such directory"):
         landform.Module.load(tmp_path / "absent")
+
+
+def test_results_can_be_pickled(open_workspace, make_module):
+    def carried(thing):
+        return pickle.loads(pickle.dumps(thing))
+
+    ws = open_workspace(make_module(MAIN), variables={"size": {"a": [0.5]}})
+    plan, empty = ws.plan(), carried(ws.state())
+    assert (empty.lineage, empty.serial, empty.filter()) == ("", 0, [])
+    assert carried(plan).changes == carried(plan.changes) == plan.changes
+    assert carried(plan.changes[0]).after["id"] is UNKNOWN
+    assert carried(ws.apply(carried(plan))) == Applied(added=2)
+    state = ws.state()
+    assert (repr(carried(state)), carried(state).outputs) == (repr(state), {"size": {"a": [0.5]}})
+    assert [each.value for each in carried(state.filter())] == [each.value for each in state.filter()]

@@ -38,6 +38,7 @@ class ModuleRequest(Struct, frozen=True):
     parent_directory: str
     range: Range
     source_range: Range
+    is_computed: bool = False  # whether the source or the version depends on a variable
 
 
 # Gives the directory of a called module, from the root module.
@@ -138,7 +139,8 @@ def _request(parent: Config, call: ModuleCall, values: StaticValues) -> ModuleRe
             detail = "A version can be chosen only for a module from a registry, and this is a local path."
             raise ConfigError("Invalid registry module source address", detail, at=call.source.range)
     path = (*parent.path, call.name)
-    return ModuleRequest(path, source, version, parent.module.directory, call.range, call.source.range)
+    is_computed = bool(call.source.references or (call.version and call.version.references))
+    return ModuleRequest(path, source, version, parent.module.directory, call.range, call.source.range, is_computed)
 
 
 def _static_text(expression: Expression, name: str, values: StaticValues) -> str | None:

@@ -22,12 +22,15 @@ from landform.storage.saved_backend import forget_backend, read_saved_backend, s
 from landform.syntax.parser import parse_expression, parse_file
 from landform.values.value import Value, string
 
+# A -backend-config flag, which is `NAME=VALUE` or the name of a file; or a name with a value from Python.
+Override = str | tuple[str, Value]
+
 
 def init_backend(
     context: Context,
     backend: BackendSettings | None,
     *,
-    overrides: Sequence[str],
+    overrides: Sequence[Override],
     reconfigure: bool,
     migrate: bool,
     force_copy: bool,
@@ -45,7 +48,7 @@ def init_backend(
     if backend and saved and saved.matches(backend) and not overrides:
         wanted = saved.settings
     else:
-        wanted = _completed(context, backend, overrides) if backend else BackendSettings()
+        wanted = completed_backend(context, backend, overrides) if backend else BackendSettings()
     changed = saved is None or backend is None or wanted != saved.settings
     if saved and changed and not (migrate or force_copy):
         detail = (
@@ -72,10 +75,13 @@ def init_backend(
         save_backend(context, backend, wanted)
 
 
-def _completed(context: Context, block: BackendSettings, overrides: Sequence[str]) -> BackendSettings:
-    """The block with each -backend-config, a `NAME=VALUE` or a file, laid over it."""
+def completed_backend(context: Context, block: BackendSettings, overrides: Sequence[Override]) -> BackendSettings:
+    """The block with each override laid over it."""
     arguments = dict(block.arguments)
     for override in filter(None, overrides):
+        if isinstance(override, tuple):
+            arguments[override[0]] = plain_argument(block.type, *override)
+            continue
         name, equals, text = override.partition("=")
         name = name.strip()
         if equals:

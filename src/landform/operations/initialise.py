@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+import fcntl
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from msgspec import Struct
 
 from landform.config.inputs import Inputs
+from landform.config.loader import Locator
 from landform.config.model import Config, Module
 from landform.config.requirements import provider_requirements
+from landform.diagnostics import ConfigError
 from landform.events import Notice
+from landform.files import reporting
 from landform.install.modules.installer import module_installer
+from landform.install.modules.variants import with_variants
 from landform.install.providers.installer import install_providers
-from landform.operations.backend_init import init_backend
+from landform.operations.backend_init import Override, init_backend
 from landform.operations.installation import module_locator
 from landform.operations.providers import Requirements, requirements_of
 from landform.operations.session import Session
@@ -26,7 +33,8 @@ class InitOptions(Struct, frozen=True, kw_only=True):
     from_module: str | None = None
     get: bool = True
     backend: bool = True
-    backend_config: Sequence[str] = ()
+    backend_config: Sequence[Override] = ()  # the session's own; see `backend_choice`
+    backend_flags: Sequence[str] = ()  # -backend-config, which sets the backend of the data directory
     reconfigure: bool = False
     migrate_state: bool = False
     force_copy: bool = False
@@ -38,32 +46,69 @@ class InitOptions(Struct, frozen=True, kw_only=True):
 
 def initialise(session: Session, options: InitOptions) -> bool:
     """Returns whether the directory has any configuration."""
+    with _taking_turns(session.context.directory):
+        return _initialise(session, options)
+
+
+@contextmanager
+def _taking_turns(directory: Path) -> Iterator[None]:
+    """One `init` at a time in a folder, since each reads and then rewrites the lock file and the data directory."""
+    with reporting("Unreadable module directory", directory):
+        descriptor = os.open(directory, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # some network file systems cannot lock a directory
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _shares_folder(session: Session, options: InitOptions) -> bool:
+    """Whether the caller has shown that other workspaces may use the same module."""
+    context = session.context
+    return bool(context.workspace or context.data_dir or options.backend_config or session.backend_choice.overrides)
+
+
+@contextmanager
+def _modules(session: Session, options: InitOptions) -> Iterator[Locator]:
+    if not options.get:
+        yield module_locator(session.context)
+        return
+    may_add = _shares_folder(session, options) and session.context.data_dir is None
+    with module_installer(session.context, options.upgrade) as locate:
+        yield with_variants(session.context, locate, may_add=may_add)
+
+
+def _initialise(session: Session, options: InitOptions) -> bool:
     context = session.context
     if options.from_module:
         from landform.install.modules.copy import copy_module
 
         copy_module(context, options.from_module)
     inputs = session.inputs()
-    with module_installer(context, options.upgrade) if options.get else nullcontext(module_locator(context)) as locate:
+    with _modules(session, options) as locate:
         config = session.config(inputs, locate)
         tested = modules_of_tests(session, inputs, locate, options.test_directory)
     if not config.module.files and not tested:
         return False
     state = _prepare_backend(session, config.module, inputs, options) if options.backend else Snapshot()
     context.emit(Notice("Initializing provider plugins..."))
-    install_providers(
+    shared = _shares_folder(session, options)
+    selected = install_providers(
         context,
         _requirements(config, state, tested),
         upgrade=options.upgrade,
         plugin_dirs=options.plugin_dirs,
         lockfile_readonly=options.lockfile_readonly,
+        prune=not shared,
     )
+    session.kept_providers = selected if shared else None
     return True
 
 
 def install_modules(session: Session, upgrade: bool, test_directory: str | None = None) -> None:
     inputs = session.inputs()
-    with module_installer(session.context, upgrade) as locate:
+    with _taking_turns(session.context.directory), _modules(session, InitOptions(upgrade=upgrade)) as locate:
         session.config(inputs, locate)
         modules_of_tests(session, inputs, locate, test_directory)
 
@@ -78,15 +123,26 @@ def _requirements(config: Config, state: Snapshot, tested: Sequence[Config]) -> 
 
 def _prepare_backend(session: Session, module: Module, inputs: Inputs, options: InitOptions) -> Snapshot:
     session.context.emit(Notice("Initializing the backend..."))
-    init_backend(
-        session.context,
-        session.backend(module, inputs),
-        overrides=options.backend_config,
-        reconfigure=options.reconfigure,
-        migrate=options.migrate_state,
-        force_copy=options.force_copy,
-        confirm=options.confirm,
-        options=session.settings.state,
-    )
+    block, choice = session.backend(module, inputs), session.backend_choice
+    own = [*session.settings.backend_config, *options.backend_config] if options.backend_config else choice.overrides
+    if own and options.backend_flags:
+        raise ConfigError("Incompatible backend options", "Use backend_config or backend_flags, not both.")
+    migrates = options.migrate_state or options.force_copy
+    if migrates:
+        choice.check_can_migrate()
+    if choice.claim(block, own, replaces=migrates or options.reconfigure):
+        init_backend(
+            session.context,
+            block,
+            overrides=own or options.backend_flags,
+            reconfigure=options.reconfigure,
+            migrate=options.migrate_state,
+            force_copy=options.force_copy,
+            confirm=options.confirm,
+            options=session.settings.state,
+        )
+        if options.backend_flags or (options.reconfigure and not own):
+            choice.clear_note()
+    choice.initialised(block, own)
     with session.store(None, module, inputs) as store:
         return store.read()

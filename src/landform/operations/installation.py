@@ -11,21 +11,25 @@ if TYPE_CHECKING:
     from landform.config.loader import Locator
     from landform.config.model import Module
     from landform.install.providers.installed import InstalledPlugin
+    from landform.install.providers.lockfile import Locks
     from landform.install.providers.needs import Requirements
 
 
 def module_locator(context: Context) -> Locator:
     """Finds installed modules only."""
     from landform.install.modules.locator import InstalledModules
+    from landform.install.modules.variants import with_variants
 
-    return InstalledModules(context).locate
+    return with_variants(context, InstalledModules(context).locate)
 
 
-def installed_plugins(context: Context, requirements: Requirements) -> dict[ProviderSource, InstalledPlugin]:
+def installed_plugins(
+    context: Context, requirements: Requirements, kept: Locks | None
+) -> dict[ProviderSource, InstalledPlugin]:
     """By identity, checked against the lock file. Built-in, Python and reattached providers are passed over."""
     from landform.install.providers import installed
 
-    return installed.installed_plugins(context, requirements)
+    return installed.installed_plugins(context, requirements, kept)
 
 
 def module_providers(module: Module) -> dict[ProviderSource, str]:

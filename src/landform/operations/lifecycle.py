@@ -11,10 +11,11 @@ from landform.addresses.parse import parse_instance
 from landform.config.inputs import Inputs, explicit_names
 from landform.config.loader import load_module
 from landform.config.model import Config
-from landform.diagnostics import ConfigError, Diagnostic, Range, StalePlanError
+from landform.diagnostics import ConfigError, Diagnostic, Range
 from landform.engine.evaluate.variables import settle_variable
 from landform.engine.validate import validate_config
 from landform.operations.phase import open_phase
+from landform.operations.plan_binding import check_belongs, origin_of
 from landform.operations.session import GivenValues, Session
 from landform.plans.counts import Applied, tally
 from landform.plans.model import Action, Changeset, PlanOptions
@@ -46,7 +47,10 @@ def plan(session: Session, options: PlanOptions) -> tuple[Changeset, Config]:
         functions = session.functions(pure=True, plan_timestamp=timestamp_now())
         with open_phase(session, config, state, functions) as phase:
             changeset = phase.perform(lambda: make_plan(phase.run, state, variables, options))
-        changeset = replace(changeset, backend=store.fingerprint, provider_versions=phase.provider_versions)
+        origin = origin_of(session.context, store, config) if state.is_empty else None
+        changeset = replace(
+            changeset, backend=store.fingerprint, origin=origin, provider_versions=phase.provider_versions
+        )
     if any(change.action is Action.DELETE for change in changeset.changes):
         from landform.plans.advice import advise
 
@@ -75,27 +79,22 @@ def apply(session: Session, changeset: Changeset, config: Config | None) -> Appl
     from landform.engine.apply.applier import apply_plan
     from landform.storage.journaling import JournalingRecorder
 
+    saved = config is None
     if config is None:
         config = planned_config(session, changeset)
         _check_variables_agree(session, config, changeset)
     variables = _variables_for_apply(session, config, changeset)
     functions = session.functions(plan_timestamp=changeset.timestamp)
-    with (
-        planned_store(session, changeset, config) as store,
-        open_phase(session, config, changeset.prior_state, functions) as phase,
-    ):
-        _check_is_current(changeset, store, phase.provider_versions)
-        recorder = JournalingRecorder(store, changeset.prior_state.copy())
-        return tally(changeset.changes, phase.perform(lambda: apply_plan(phase.run, changeset, variables, recorder)))
+    with planned_store(session, changeset, config) as store:
+        check_belongs(session.context, changeset, store, saved=saved)
+        with open_phase(session, config, changeset.prior_state, functions) as phase:
+            _check_provider_versions(changeset, phase.provider_versions)
+            recorder = JournalingRecorder(store, changeset.prior_state.copy())
+            needless = phase.perform(lambda: apply_plan(phase.run, changeset, variables, recorder))
+    return tally(changeset.changes, needless)
 
 
-def _check_is_current(changeset: Changeset, store: Store, provider_versions: dict[str, str]) -> None:
-    if (changeset.workspace, changeset.backend) != (store.workspace, store.fingerprint):
-        detail = f'It was made for the workspace "{changeset.workspace}", or for another backend or state file.'
-        raise StalePlanError("Saved plan does not match the given state", detail)
-    now, then = store.read(), changeset.prior_state
-    if (now.lineage, now.serial) != (then.lineage, then.serial):
-        raise StalePlanError("Saved plan is stale", "The state has changed since the plan was made. Plan again.")
+def _check_provider_versions(changeset: Changeset, provider_versions: dict[str, str]) -> None:
     for source, version in provider_versions.items():
         if changeset.provider_versions.get(source, version) != version:
             detail = (

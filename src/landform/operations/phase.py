@@ -7,6 +7,7 @@ a call: the waiting thread takes it, and turns it into a request to stop.
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -27,6 +28,7 @@ from landform.state.model import Snapshot
 T = TypeVar("T")
 
 _SIGNAL_CHECK_SECONDS: Final = 0.1
+_INSTANCE_KEY: Final = r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]'
 
 
 class Phase:
@@ -53,9 +55,11 @@ class Phase:
         self._keyboard: KeyboardInterrupt | None = None
 
     def _warn(self, diagnostic: Diagnostic) -> None:
-        """Validating and planning find many of the same things."""
-        if (key := (diagnostic.summary, diagnostic.detail, diagnostic.at)) not in self._seen:
-            self._seen.add(key)
+        """Drops a repeat. Planning an instance finds again what validating its block has found."""
+        said, address = (diagnostic.summary, diagnostic.detail, diagnostic.at), diagnostic.address
+        block = address and re.sub(_INSTANCE_KEY, "", address)
+        if self._seen.isdisjoint((said, each) for each in (address, block, None)):
+            self._seen.add((said, address))
             self.warnings.append(diagnostic)
             self._context.warn(diagnostic)
 

@@ -76,7 +76,7 @@ def provider_factories(session: Session, config: Config, state: Snapshot) -> tup
         from landform.plugins.client import PluginProvider
         from landform.plugins.reattach import reattached_providers
 
-        for source, plugin in installed_plugins(context, requirements).items():
+        for source, plugin in installed_plugins(context, requirements, session.kept_providers).items():
             factories[source] = partial(PluginProvider, plugin.executable, source, context)
             versions[str(source)] = plugin.version or ""
         factories |= reattached_providers(context)

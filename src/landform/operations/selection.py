@@ -14,7 +14,7 @@ _NAME_PUNCTUATION = frozenset("-_.~$&+=:@")
 
 
 def current_workspace(context: Context) -> str:
-    name = context.env.get("TF_WORKSPACE")
+    name = context.workspace or context.env.get("TF_WORKSPACE")
     if not name:
         with reporting("Failed to read the selected workspace", selection_file(context)):
             name = (read_if_present(selection_file(context)) or b"").decode(errors="replace").strip()

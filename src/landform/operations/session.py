@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Final
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from landform.config.inputs import Assignment, Inputs, collect_inputs
 from landform.config.loader import Locator, load_config, load_module
@@ -20,17 +22,23 @@ from landform.storage.options import StateOptions
 from landform.values.value import Value
 
 if TYPE_CHECKING:
+    from landform.install.providers.lockfile import Locks
     from landform.language.scope import Scope
+    from landform.operations.backend_choice import BackendChoice
+    from landform.operations.backend_init import Override
     from landform.storage.backends.registry import BackendSettings
     from landform.storage.store import Store
 
 GivenValues = Mapping[str, tuple[Value, Range | None]]
+
+_LOCAL_PROVIDERS: Final = "LANDFORM_LOCAL_PROVIDERS"
 
 
 class Settings(Struct, frozen=True, kw_only=True):
     assignments: Sequence[Assignment] = ()
     python_providers: Mapping[str, object] = {}
     local_providers: bool = True  # whether `providers/*.py` beside the configuration may be run
+    backend_config: Sequence[Override] = ()
     state: StateOptions = StateOptions()
     parallelism: int = 10
     ask: Callable[[Variable], str] | None = None  # for a required variable that nothing sets
@@ -43,10 +51,17 @@ class Session:
         if settings.parallelism < 1:
             raise ConfigError("Invalid parallelism", f"Use 1 or more; got {settings.parallelism}.")
         self.context = context
-        self.settings = settings
+        self.settings = settings if _allows_local_providers(context) else replace(settings, local_providers=False)
+        self.kept_providers: Locks | None = None  # what its own `init` selected, if others share the lock file
         self.interrupt = Interrupt()
         self._store: Store | None = None
         self._answers: dict[str, str] = {}
+
+    @cached_property
+    def backend_choice(self) -> BackendChoice:
+        from landform.operations.backend_choice import BackendChoice
+
+        return BackendChoice(self.context, self.settings.backend_config, private=self.context.data_dir is None)
 
     def functions(self, *, pure: bool = False, plan_timestamp: str | None = None) -> Functions:
         return Functions(self.context.directory, self.context.home, pure=pure, plan_timestamp=plan_timestamp)
@@ -95,16 +110,20 @@ class Session:
 
         return configured_backend(self.context, module, scope)
 
+    def backend_settings(self, module: Module | None = None, inputs: Inputs | None = None) -> BackendSettings:
+        """The backend block, completed by what `init` or the caller has added to it."""
+        return self.backend_choice.settings(self.backend(module or self.root_module(), inputs))
+
     @contextmanager
     def store(
         self, operation: str | None = None, module: Module | None = None, inputs: Inputs | None = None
     ) -> Iterator[Store]:
         """The state's store, locked if an operation is named. Nested uses share the outermost one and its lock."""
-        from landform.operations.storage import open_store
+        from landform.storage.opening import store_at
 
         outer = self._store
-        store = outer or open_store(
-            self.context, self.settings.state, self.backend(module or self.root_module(), inputs)
+        store = outer or store_at(
+            self.context, self.settings.state, self.backend_settings(module, inputs), current_workspace(self.context)
         )
         self._store = store
         store.is_interrupted = lambda: self.interrupt.requested
@@ -115,3 +134,11 @@ class Session:
             self._store = outer
             if outer is None:
                 store.close()
+
+
+def _allows_local_providers(context: Context) -> bool:
+    """A misspelt "false" must not pass for consent."""
+    text = context.env.get(_LOCAL_PROVIDERS) or "true"
+    if text.lower() not in ("0", "false", "1", "true"):
+        raise ConfigError(f"Invalid {_LOCAL_PROVIDERS}", f'Use "true" or "false"; got "{text}".')
+    return text.lower() in ("1", "true")

@@ -15,7 +15,6 @@ from landform.state.model import Snapshot
 from landform.storage.backends.base import DEFAULT_WORKSPACE, random_id
 from landform.storage.opening import store_at, workspace_names
 from landform.storage.options import StateOptions
-from landform.storage.saved_backend import initialised_backend
 from landform.storage.store import Store
 
 if TYPE_CHECKING:
@@ -30,7 +29,7 @@ def remember_selection(context: Context, name: str) -> None:
 class Workspaces:
     def __init__(self, session: Session) -> None:
         self._context = session.context
-        self._settings = initialised_backend(session.context, session.backend(session.root_module()))
+        self._settings = session.backend_settings()
         self._options = StateOptions(lock=session.settings.state.lock, lock_timeout=session.settings.state.lock_timeout)
 
     def names(self) -> list[str]:

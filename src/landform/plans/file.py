@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 
 from landform.addresses import InstanceAddress, InstanceKey, Mode, ProviderConfigAddress, ProviderSource
 from landform.diagnostics import ExternalError
-from landform.plans.model import Action, Cause, Changeset, OutputChange, PlanOptions, Reason, ResourceChange
+from landform.plans.model import Action, Cause, Changeset, Origin, OutputChange, PlanOptions, Reason, ResourceChange
 from landform.schema import ResourceSchema
 from landform.state.formats import decode_state, encode_state
 from landform.state.model import CheckResult, Identity
@@ -82,6 +82,7 @@ class _Plan(Struct):
     provider_versions: dict[str, str]
     workspace: str
     backend: str
+    origin: Origin | None = None
 
 
 class _Document(Struct):

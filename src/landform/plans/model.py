@@ -114,6 +114,14 @@ class PlanOptions(Struct, frozen=True, kw_only=True):
     generate_config: bool = False
 
 
+class Origin(Struct, frozen=True):
+    """Where a plan for a local state was made. See `operations/plan_binding.py`."""
+
+    place: str  # a digest of the machine's name and the state's path
+    variable_files: dict[str, str]  # a digest of each one that loads by itself
+    essential_files: tuple[str, ...]  # those of them that set a required variable
+
+
 class Changeset(Struct, frozen=True, kw_only=True):
     """All that an apply needs, and all that a view of the plan needs. Changes are in address order."""
 
@@ -135,6 +143,7 @@ class Changeset(Struct, frozen=True, kw_only=True):
     provider_versions: dict[str, str] = {}  # by `str(ProviderSource.identity)`
     workspace: str = "default"
     backend: str = ""  # a fingerprint of where the state was read
+    origin: Origin | None = None
 
     @property
     def has_changes(self) -> bool:

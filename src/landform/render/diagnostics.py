@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from textwrap import fill
 from typing import Final
 
 from msgspec import Struct, to_builtins
+from msgspec.structs import replace
 
 from landform.diagnostics import Diagnostic, Range, SourceFile
 from landform.render.paint import Painter, printable
@@ -104,20 +106,41 @@ def diagnostic_text(diagnostic: Diagnostic, paint: Painter, width: int = 78) -> 
 
 def compact_warnings(warnings: Sequence[Diagnostic]) -> str:
     lines = ["", "Warnings:", ""]
-    for group in by_summary(warnings):
-        lines.append(f"- {printable(group[0].summary)}")
-        if at := group[0].at:
-            more = f" (and {len(group) - 1} more)" if len(group) > 1 else ""
+    groups = _similar(warnings)
+    headings = Counter((group[0].summary, group[0].at) for group in groups)
+    for first, *others in groups:
+        lines.append(f"- {printable(first.summary)}")
+        if first.address and headings[first.summary, first.at] > 1:
+            lines.append(f"  with {printable(first.address)}")
+        if at := first.at:
+            more = f" (and {len(others)} more)" if others else ""
             lines.append(f"  on {printable(at.filename)} line {at.line}{more}")
     return "\n".join([*lines, "", "To see the full warning notes, run landform without -compact-warnings.", ""])
 
 
-def by_summary(diagnostics: Sequence[Diagnostic]) -> list[list[Diagnostic]]:
-    """Groups those that have a place and the same summary. One with no place says something of its own."""
+def consolidated(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
+    """The first of each group of similar ones, with a count of the rest."""
+    return [_first_of(group) for group in _similar(diagnostics)]
+
+
+def _similar(diagnostics: Sequence[Diagnostic]) -> list[list[Diagnostic]]:
+    """Errors are similar if they have the same summary, and warnings only if they differ in nothing but their place.
+
+    A warning names its instance in its address, and a host or the like in its detail. Folding it would hide those.
+    """
     groups: dict[object, list[Diagnostic]] = {}
-    for number, diagnostic in enumerate(diagnostics):
-        groups.setdefault(diagnostic.summary if diagnostic.at else number, []).append(diagnostic)
+    for number, each in enumerate(diagnostics):
+        key = each.summary if each.is_error else (each.summary, each.detail, each.address)
+        groups.setdefault(key if each.at else number, []).append(each)
     return list(groups.values())
+
+
+def _first_of(group: list[Diagnostic]) -> Diagnostic:
+    first, others = group[0], len(group) - 1
+    if not others:
+        return first
+    more = f"one more similar {first.severity}" if others == 1 else f"{others} more similar {first.severity}s"
+    return replace(first, detail=f"{first.detail}\n\n(and {more} elsewhere)".lstrip())
 
 
 def diagnostic_json(diagnostic: Diagnostic) -> dict[str, object]:

@@ -13,12 +13,16 @@ from landform.addresses import ModuleInstance, ResourceAddress, key_text
 from landform.addresses.parse import Target
 from landform.diagnostics import ExternalError
 from landform.state.filter import Part, StateIndex, part_address
-from landform.state.formats import decode_state
+from landform.state.formats import decode_state, encode_state
 from landform.state.model import Slot, Snapshot
 from landform.state.selectors import Selector, parse_selector
 from landform.values.json_codec import type_from_json
 from landform.values.paths import ConversionError
 from landform.values.python import to_python
+
+
+def _unpickle_state(data: bytes, lineage: str, serial: int) -> State:
+    return State(msgspec.structs.replace(decode_state(data, "The pickled state"), lineage=lineage, serial=serial))
 
 
 class State:
@@ -59,6 +63,10 @@ class State:
         """The modules, resources and instances that the addresses select; given none, everything."""
         selectors = [parse_selector(address) for address in addresses] or [Selector()]
         return [self._result(part) for part in self._index.select(selectors)]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """It travels as a state file does. That format needs a lineage, which a state that was never written lacks."""
+        return _unpickle_state, (encode_state(self._snapshot), self.lineage, self.serial)
 
     def __repr__(self) -> str:
         return f"State(lineage={self.lineage!r}, serial={self.serial})"

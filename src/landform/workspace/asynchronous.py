@@ -39,6 +39,10 @@ class AsyncWorkspace:
         on_event: Callable[[Event], object] | None = None,
         parallelism: int = 10,
         lock_timeout: float = 0,
+        name: str | None = None,
+        data_dir: StrPath | None = None,
+        backend_config: Mapping[str, object] | None = None,
+        local_providers: bool = True,
     ) -> None:
         self._on_event = on_event
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -52,6 +56,10 @@ class AsyncWorkspace:
             on_event=self._forward,
             parallelism=parallelism,
             lock_timeout=lock_timeout,
+            name=name,
+            data_dir=data_dir,
+            backend_config=backend_config,
+            local_providers=local_providers,
         )
         self._cancelled: asyncio.CancelledError | None = None
 

@@ -12,7 +12,8 @@ from landform.config.inputs import Assignment, VarFile, VarValue
 from landform.context import Context
 from landform.diagnostics import ConfigError, Diagnostic
 from landform.events import Event
-from landform.operations.python_values import values_of
+from landform.operations.python_values import overrides_of, values_of
+from landform.operations.selection import checked_workspace_name
 from landform.operations.session import Session, Settings
 from landform.plans.counts import Applied
 from landform.plans.model import PlanMode, PlanOptions
@@ -43,6 +44,10 @@ class Workspace:
         on_event: Callable[[Event], object] | None = None,
         parallelism: int = 10,
         lock_timeout: float = 0,
+        name: str | None = None,
+        data_dir: StrPath | None = None,
+        backend_config: Mapping[str, object] | None = None,
+        local_providers: bool = True,
     ) -> None:
         directory = Path(path).absolute()
         if not directory.is_dir():
@@ -58,10 +63,20 @@ class Workspace:
         settings = Settings(
             assignments=assignments,
             python_providers=dict(providers or {}),
+            local_providers=local_providers,
+            backend_config=overrides_of(backend_config),
             state=StateOptions(lock_timeout=lock_timeout),
             parallelism=parallelism,
         )
-        self._session = Session(Context(directory, dict(os.environ if env is None else env), emit, directory), settings)
+        context = Context(
+            directory,
+            dict(os.environ if env is None else env),
+            emit,
+            directory,
+            data_dir=None if data_dir is None else os.fspath(data_dir),
+            workspace=None if name is None else checked_workspace_name(name),
+        )
+        self._session = Session(context, settings)
 
     def __enter__(self) -> Self:
         return self
@@ -76,8 +91,7 @@ class Workspace:
         """Installs modules and providers, and prepares the backend."""
         from landform.operations.initialise import InitOptions, initialise
 
-        overrides = [f"{name}={value}" for name, value in (backend_config or {}).items()]
-        initialise(self._session, InitOptions(upgrade=upgrade, backend_config=overrides))
+        initialise(self._session, InitOptions(upgrade=upgrade, backend_config=overrides_of(backend_config)))
 
     def validate(self) -> list[Diagnostic]:
         """Checks the configuration without variable values or state, and returns the warnings."""

@@ -85,8 +85,20 @@ class Plan:
 
         return cls(read_plan(path))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """It travels as a plan file does."""
+        from landform.plans.file import encode_plan
+
+        return _unpickle_plan, (encode_plan(self._changeset),)
+
     def __repr__(self) -> str:
         return f"<Plan with {len(self.changes)} changes>"
+
+
+def _unpickle_plan(data: bytes) -> Plan:
+    from landform.plans.file import decode_plan
+
+    return Plan(decode_plan(data, "The pickled plan"))
 
 
 def changeset_of(plan: Plan) -> Changeset:

@@ -20,7 +20,7 @@ def _options(invocation: Invocation) -> InitOptions:
         from_module=flags.text("from-module"),
         get=flags.on("get"),
         backend=flags.on("backend") and flags.on("cloud"),
-        backend_config=flags.all("backend-config"),
+        backend_flags=flags.all("backend-config"),
         reconfigure=flags.on("reconfigure"),
         migrate_state=flags.on("migrate-state"),
         force_copy=flags.on("force-copy"),

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from msgspec.structs import replace
-
 from landform.cli.flags import Flags
 from landform.cli.terminal import Terminal
 from landform.diagnostics import Diagnostic
@@ -59,7 +57,7 @@ class Report:
             self.show([*fresh.values()])
 
     def show(self, diagnostics: list[Diagnostic]) -> None:
-        from landform.render.diagnostics import by_summary, compact_warnings, diagnostic_text
+        from landform.render.diagnostics import compact_warnings, consolidated, diagnostic_text
 
         warnings = [each for each in diagnostics if not each.is_error]
         errors = [each for each in diagnostics if each.is_error]
@@ -68,16 +66,8 @@ class Report:
             stream.write(compact_warnings(warnings))
             return
         if self.flags.on("consolidate-warnings"):
-            warnings = [_first_of(group) for group in by_summary(warnings)]
+            warnings = consolidated(warnings)
         if self.flags.on("consolidate-errors"):
-            errors = [_first_of(group) for group in by_summary(errors)]
+            errors = consolidated(errors)
         for target, group in ((stream, warnings), (self.terminal.err, errors)):
             target.write("".join([diagnostic_text(each, target.paint, target.width) for each in group]))
-
-
-def _first_of(group: list[Diagnostic]) -> Diagnostic:
-    first, others = group[0], len(group) - 1
-    if not others:
-        return first
-    more = f"one more similar {first.severity}" if others == 1 else f"{others} more similar {first.severity}s"
-    return replace(first, detail=f"{first.detail}\n\n(and {more} elsewhere)".lstrip())

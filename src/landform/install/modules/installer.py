@@ -57,7 +57,7 @@ class _Installer:
             if isinstance(source, LocalSource):
                 record = Record(key=key, source=str(source), dir=self._local(request, source))
             else:
-                package = _join(self._context.env.get("TF_DATA_DIR") or ".terraform", "modules", key)
+                package = _join(self._context.data_path, "modules", key)
                 record = self._current(request, source, key) or self._fetch(request, source, key, package)
                 self._within_package[request.path] = _join(".", record.dir.removeprefix(package).lstrip("/"))
         if self._upgrade or self._records.get(key) != record:

@@ -26,12 +26,14 @@ def installed_folder(release: Release, context: Context) -> Path:
     return release.folder_in(context.data_directory / "providers")
 
 
-def installed_plugins(context: Context, requirements: Requirements) -> dict[ProviderSource, InstalledPlugin]:
-    """The plugins by identity, each checked against the constraints and the lock file."""
+def installed_plugins(
+    context: Context, requirements: Requirements, kept: Locks | None = None
+) -> dict[ProviderSource, InstalledPlugin]:
+    """The plugins by identity, each checked against the constraints and the lock file, which `kept` outranks."""
     needs = plugin_needs(requirements, context)
     if not needs:
         return {}
-    config, locks = load_cli_config(context), read_locks(context)
+    config, locks = load_cli_config(context), {**read_locks(context), **(kept or {})}
     warn_of_overrides(needs, config, context)
     plugins = {}
     failures: list[Diagnostic] = []

@@ -41,7 +41,9 @@ def install_providers(
     upgrade: bool = False,
     plugin_dirs: Sequence[str | Path] = (),
     lockfile_readonly: bool = False,
-) -> None:
+    prune: bool = True,
+) -> Locks:
+    """Returns the selections. Without `prune`, the lock file keeps the providers that are not needed here."""
     if upgrade and lockfile_readonly:
         raise ConfigError("Conflicting options", "The -upgrade flag conflicts with -lockfile=readonly.")
     context = serialized(context)
@@ -57,6 +59,8 @@ def install_providers(
 
     # A provider that is overridden or already running keeps its entry, for the people who install it.
     unmanaged = {source.identity for source in requirements} - {need.home.identity for need in wanted}
+    if not prune:
+        unmanaged |= {source.identity for source in before} - {source.identity for source in requirements}
     after = {source: lock for source, lock in before.items() if source.identity in unmanaged}
     for selection in selections:
         after |= _entries(selection, before, context)
@@ -66,6 +70,7 @@ def install_providers(
         _link(selection, context)
     if after != before and not lockfile_readonly:
         _save(after, selections, context)
+    return after
 
 
 class _Selector:
