@@ -1,1 +1,10 @@
-"""Expressions compiled to closures, and bodies decoded by schema."""
+"""Evaluates expressions and block bodies.
+
+    expression.py, bodies.py   the two entry points: compile once, then evaluate in any number of scopes
+    compiler.py                turns syntax into closures, with one module of evaluation/ for each form
+    scope.py, references.py    the names that an expression can use, and where their values come from
+    constraints.py             the types of variables
+    functions/                 the built-in functions
+
+Nothing here knows of modules, resources' instances or plans. The caller's `Scope` gives the value of each reference.
+"""

@@ -1,4 +1,9 @@
-"""Bodies read by a provider's schema: from arguments and nested blocks to one object."""
+"""Compiles the body of a block by its schema, so that it evaluates to one object.
+
+The object has every attribute of the schema: an argument that is not set is null, and a block type with no blocks has
+its empty value. A body is compiled once and evaluated for each instance, so the checks that need no values are made
+while compiling. An argument with no reference and no call is evaluated then too, and all instances share its value.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +26,7 @@ from landform.values.value import Value, flags_around, object_of, unknown
 
 
 class CompiledBody:
-    """Raises `Error` for arguments and blocks that are unknown or missing, and for malformed references."""
+    """A body ready to evaluate. Creating one raises `Error` for unknown or missing arguments, and bad references."""
 
     __slots__ = ("_body", "_code", "_schema", "argument_references", "references")
 
@@ -37,16 +42,16 @@ class CompiledBody:
         self.argument_references: Mapping[str, tuple[Reference, ...]] = by_name
 
     def evaluate(self, scope: Scope) -> Value:
-        """An object with every attribute of the schema. Raises `Error`."""
+        """Returns an object with every attribute of the schema. Raises `Error`."""
         return run(self._code, scope, self._body.range)
 
     def locate(self, path: Sequence[str | int | Value]) -> Range | None:
-        """The argument at this path, or else the innermost block on the way to it."""
+        """The source range of the argument at this path, or else of the innermost block on the way to it."""
         return _locate(self._body, self._schema, [step if isinstance(step, int) else step_key(step) for step in path])
 
 
 class _Reader:
-    """Compiles a body and those inside it, and gathers all that is wrong with them."""
+    """Compiles a body and its nested blocks, and collects their errors."""
 
     def __init__(self) -> None:
         self.compiler = Compiler()
@@ -131,7 +136,7 @@ class _Reader:
 
 
 def _has_placeholder(schema: Block, name: str) -> bool:
-    """An unknown `for_each` makes a collection of blocks unknown, but not a single block or an attribute's blocks."""
+    """Whether an unknown `for_each` gives one block of unknowns. Otherwise the whole collection is unknown."""
     return name not in schema.blocks or schema.blocks[name].nesting in ("single", "group")
 
 
@@ -140,7 +145,7 @@ def _placeholder(schema: Block, written: Iterable[str]) -> Value:
 
 
 def _split(body: tree.Body, schema: Block) -> tuple[dict[str, tree.Attribute], dict[str, list[tree.Block]]]:
-    """The arguments, and the blocks by the type that they are or generate."""
+    """Splits a body into its arguments and its blocks. A `dynamic` block is listed under the type that it generates."""
     layout = layout_of(schema)
     content = body.content(schema.attributes, layout.labels)
     blocks: dict[str, list[tree.Block]] = {}
@@ -185,7 +190,7 @@ def _label(arguments: Mapping[str, tree.Attribute]) -> tree.Expr | None:
 
 
 def _constant_value(code: Code) -> Value | None:
-    """None if it fails: that is reported when, and if, the body is evaluated."""
+    """Evaluates constant code. Returns None if it fails, so that the error comes only if the body is evaluated."""
     frame = Frame(Scope(), {}, [])
     value = code(frame)
     return None if frame.problems else value
@@ -220,7 +225,7 @@ def _locate(body: tree.Body, schema: Block, keys: Sequence[object]) -> Range | N
 
 
 def _block_at(blocks: Sequence[tree.Block], nested: Nested, key: object) -> tree.Block:
-    """Positions after a dynamic block, and those in a set, cannot be told from the source: it is then a best guess."""
+    """The block that gave the element with this key. In a set, or after a `dynamic` block, this is a guess."""
     for index, block in enumerate(blocks):
         if block.type == "dynamic" or block.labels == (key,) or (nested.nesting == "list" and index == key):
             return block

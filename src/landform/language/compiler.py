@@ -1,4 +1,12 @@
-"""From syntax to closures, in one pass that also finds what an expression refers to."""
+"""Compiles an expression's syntax into a closure, and collects its references in the same pass.
+
+An expression is evaluated once for each instance and each phase, so all that the syntax alone decides is done here.
+The result is a `Code`: a function from a `Frame` to a value. The compiler only recurses and keeps track of names; what
+each form means is in evaluation/.
+
+A name is one of two things. One that `for` or `dynamic` binds gets a numbered slot in the frame. Any other comes from
+the scope, and is noted as a reference, from which the engine builds its graph.
+"""
 
 from __future__ import annotations
 
@@ -28,13 +36,13 @@ class Compiler:
         self.names: list[tree.Name] = []  # the root names that the scope must supply
         self.references: list[Reference] = []
         self.invalid_references: list[Diagnostic] = []
-        self.dynamism = 0  # rises with each name and call: code compiled while it stood still is a constant
+        self.dynamism = 0  # counts names and calls: code that adds none is a constant
 
     def compile(self, expr: tree.Expr) -> Code:
         return _FORMS[type(expr)](self, expr)
 
     def bind(self, *names: str | None) -> int:
-        """Brings names into scope until `unbind`, and gives the slot of the first."""
+        """Brings names into scope until `unbind`. Returns the slot of the first."""
         slot = len(self._bound)
         self._bound += names
         return slot
@@ -197,7 +205,7 @@ def _literal_key(step: tree.TraversalStep) -> str | int | None:
 
 
 def _subject(root: tree.Name, reference: Reference, steps: Sequence[Any]) -> Code:
-    """The steps are those of the subject, and so attributes."""
+    """Code for a reference's subject, such as `var.a`. `steps` are the attribute steps after its root name."""
 
     def evaluate(frame: Frame) -> Value:
         scope = frame.scope
@@ -212,7 +220,7 @@ def _subject(root: tree.Name, reference: Reference, steps: Sequence[Any]) -> Cod
 
 
 def _variable(root: tree.Name, objections: Sequence[Diagnostic]) -> Code:
-    """A name that is no reference, and so must be one of the scope's variables."""
+    """Code for a name that is not a valid reference. It works only if the scope has a variable of that name."""
 
     def evaluate(frame: Frame) -> Value:
         if root.name in frame.scope.variables:

@@ -1,4 +1,8 @@
-"""Type constraints, such as `list(object({port = optional(number, 80)}))`."""
+"""Parses and applies type constraints, such as `list(object({port = optional(number, 80)}))`.
+
+A `Type` says which attributes are optional but holds no values, so the defaults are kept in a tree beside it. Applying
+a constraint takes two passes: fill in the defaults, from the outside in, and then convert the result to the type.
+"""
 
 from __future__ import annotations
 
@@ -36,7 +40,7 @@ class TypeConstraint(Struct, frozen=True):
     parts: Mapping[str | int | None, TypeConstraint] = {}
 
     def convert(self, value: Value) -> Value:
-        """Raises `ConversionError`."""
+        """Fills in the defaults and converts the value to the type. Raises `ConversionError`."""
         return convert(self.with_defaults(value), self.type)
 
     def with_defaults(self, value: Value) -> Value:
@@ -66,7 +70,7 @@ ANY: Final = TypeConstraint(DYNAMIC)
 
 
 def _same_kind(original: Value, filled: Value) -> Value:
-    """Makes a collection again of what was one, if its elements still have a type in common."""
+    """Turns `filled` back into the kind of collection that `original` was, if its elements have a common type."""
     if not filled.raw:
         return original
     common = unify([item.type for item in children(filled)])
@@ -80,7 +84,7 @@ def _same_kind(original: Value, filled: Value) -> Value:
 
 
 def parse_constraint(expr: tree.Expr, evaluate: _Evaluate) -> TypeConstraint:
-    """`evaluate` gives the values of the defaults. It is passed in, as an expression may in turn hold a type."""
+    """Parses a type. `evaluate` gives the defaults' values, and is passed in because the compiler calls this too."""
     expr = as_native(expr)
     if isinstance(expr, tree.Name) and expr.name in _KEYWORDS:
         return TypeConstraint(_KEYWORDS[expr.name])

@@ -1,4 +1,4 @@
-"""An expression that is ready to be evaluated."""
+"""An expression, with its references and a way to evaluate it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from landform.values.value import Value
 
 
 class Expression:
-    """Compiled once, when it is first used."""
+    """Wraps an expression's syntax, and compiles it when it is first used."""
 
     __slots__ = ("_code", "_invalid", "_names", "_references", "syntax")
 
@@ -30,7 +30,7 @@ class Expression:
 
     @property
     def references(self) -> tuple[Reference, ...]:
-        """In source order, repeats included. Raises `Error` if any is malformed, as a bare `var` is."""
+        """The references in source order, with repeats. Raises `Error` if one is malformed, such as a bare `var`."""
         if self._code is None:
             self._compile()
         if self._invalid:
@@ -45,7 +45,7 @@ class Expression:
         return self._names
 
     def evaluate(self, scope: Scope) -> Value:
-        """Raises `Error`."""
+        """Returns the value in this scope, or raises `Error`."""
         return run(self._code or self._compile(), scope, self.syntax.range)
 
     def _compile(self) -> Code:

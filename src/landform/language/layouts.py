@@ -1,4 +1,4 @@
-"""What a schema means for the bodies that are read by it, worked out once for each schema."""
+"""Derives from a schema what bodies.py needs: required arguments, block types, and the values of what is left out."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def layout_of(schema: Block) -> Layout:
 
 
 def accepted_type(attribute: Attribute) -> Type:
-    """What an argument is converted to. Within a nested attribute, what is not required may be left out."""
+    """The type that an argument is converted to. In a nested attribute, what is not required may be left out."""
     if attribute.nested is None:
         return attribute.type
     inner, nesting = attribute.nested.block.attributes, attribute.nested.nesting
@@ -56,7 +56,7 @@ def _no_blocks(nested: Nested) -> Value:
 
 
 def _attributes_as_blocks(schema: Block) -> dict[str, Nested]:
-    """Providers from before nested attributes let a list or a set of objects be written as blocks too."""
+    """The lists and sets of objects that may also be written as blocks, if the schema has no nested attributes."""
     if any(attribute.nested for attribute in schema.attributes.values()):
         return {}
     return {

@@ -1,4 +1,9 @@
-"""References: what the start of a traversal, such as `var.a` or `data.b.c`, names."""
+"""Parses the start of a traversal as a reference.
+
+In `aws_vpc.main[0].id` the subject is `aws_vpc.main`: the named thing whose value the scope supplies. The steps after
+it are evaluated like any others. The literal ones are also kept in `rest`, so that the engine can check an attribute
+or wait for a single instance without evaluating anything.
+"""
 
 from __future__ import annotations
 
@@ -39,12 +44,12 @@ class Reference(Struct, frozen=True, gc=False):
     range: Range
 
     def __str__(self) -> str:
-        """The subject."""
+        """The subject as it is written, such as `var.a`."""
         return str(self.resource or (f"{self.kind}.{self.name}" if self.name else self.kind))
 
 
 def parse_reference(root: tree.Name, steps: Sequence[tree.TraversalStep]) -> tuple[Reference, int]:
-    """The reference, and how many of the steps belong to its subject."""
+    """Returns the reference, and how many of the steps belong to its subject."""
     path = _literal_path(steps)
     at = root.range.through(steps[len(path) - 1].range) if path else root.range
     word = root.name

@@ -1,4 +1,4 @@
-"""What an expression can see."""
+"""The variables, references and functions that an expression can use."""
 
 from __future__ import annotations
 

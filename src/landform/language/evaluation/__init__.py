@@ -1,1 +1,1 @@
-"""One module for each form of expression: given the code of its parts, it makes the code of the whole."""
+"""What each form of expression means. Each module builds the closure of a form from the closures of its parts."""

@@ -1,4 +1,4 @@
-"""Function calls, and the three forms that look like calls but take more than values: `try`, `can` and `convert`."""
+"""Function calls, and `try`, `can` and `convert`, which look like calls but take an expression or a type."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def _no_function(frame: Frame, node: Call) -> Value:
 
 
 def _expanded(frame: Frame, node: Call, values: list[Value]) -> list[Value] | None:
-    """The arguments of `f(a, rest...)`; None if they cannot be told."""
+    """The arguments of `f(a, rest...)`, or None if `rest` is unknown or not a sequence."""
     *first, last = values
     if last.raw is None or not (last.type is DYNAMIC or last.type.kind in ("list", "set", "tuple")):
         detail = 'The argument before "..." must be a list, a set or a tuple, and not null.'

@@ -1,4 +1,8 @@
-"""`a ? b : c`. Both results are evaluated, since together they decide the type and the marks."""
+"""`a ? b : c`.
+
+Both results are evaluated, since together they decide the type and the marks. Only the problems of the chosen one are
+reported, and those of neither while the condition is unknown.
+"""
 
 from __future__ import annotations
 
@@ -73,7 +77,7 @@ def _converted(frame: Frame, node: Conditional, result: Value, of: Type) -> Valu
 
 
 def _either(of: Type, yes: Value, no: Value) -> Value:
-    """An unknown, with what holds for both results."""
+    """The result for an unknown condition: an unknown, refined by what is true of both results."""
     if yes.raw is None and no.raw is None:
         return Value(of, None)
     a, b = facts_of(yes), facts_of(no)

@@ -1,4 +1,4 @@
-"""Tuples and objects that are written out."""
+"""Tuple and object constructors: `[a, b]` and `{a = b}`."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def tuple_code(items: Sequence[Code]) -> Code:
 
 
 def fixed_object(items: dict[str, Code]) -> Code:
-    """The keys are literal and distinct, so they are put in order just once."""
+    """Code for an object whose keys are literal and distinct, and so can be sorted once, while compiling."""
     names = tuple(sorted(items))
     ordered = [(name, items[name]) for name in names]
 

@@ -17,7 +17,7 @@ from landform.values.value import ANY_MARKS, DYNAMIC_UNKNOWN, Value
 
 
 class Problem(Struct, frozen=True, gc=False):
-    """Most are dropped by `try` or a conditional, so a detail that is costly to word is given as a function."""
+    """A mistake in an expression. `try` and conditionals drop most, so a costly `detail` may be a function."""
 
     summary: str
     detail: str | Callable[[], str]

@@ -1,4 +1,8 @@
-"""`for` expressions."""
+"""`for` expressions.
+
+The collection, the conditions and the keys decide the shape of the result. If any is unknown, so is the whole result,
+and their marks go on the whole. An unknown or marked element stays where it is.
+"""
 
 from __future__ import annotations
 
@@ -16,21 +20,21 @@ from landform.values.value import DYNAMIC_UNKNOWN, MARKS, TRUE, UNKNOWN, Value, 
 
 
 def keys_of(collection: Value) -> Iterable[Value]:
-    """What `children` are paired with when a known container is iterated over."""
+    """The keys of a known container, in the order of `children`. The key of a set's element is the element."""
     if type(collection.raw) is dict:
         return map(Value, repeat(STRING), collection.raw)
     return collection.raw if collection.type.kind == "set" else map(integer, count())
 
 
 class _Outcome(Struct, gc=False):
-    """What the conditions and keys of one run of a loop mean for its result."""
+    """The marks of a loop's collection, conditions and keys, and whether those were all known."""
 
     marks: int
     known: bool = True
 
 
 class Loop(Struct, frozen=True):
-    """Its key and value are bound to `slot` and `slot + 1`."""
+    """A compiled `for` expression. Its key variable is bound to `slot`, and its value variable to `slot + 1`."""
 
     node: For
     slot: int
@@ -72,7 +76,7 @@ class Loop(Struct, frozen=True):
         return (result if outcome.known else DYNAMIC_UNKNOWN).marked(outcome.marks)
 
     def _rounds(self, frame: Frame, collection: Value, outcome: _Outcome) -> Iterator[None]:
-        """Binds each element in turn, and pauses at those that meet the condition."""
+        """Binds each element in turn, and yields for those that meet the condition."""
         bound, condition = frame.bound, self.condition
         key_slot, value_slot = self.slot, self.slot + 1
         keys = keys_of(collection) if self.node.key_name else repeat(DYNAMIC_UNKNOWN)

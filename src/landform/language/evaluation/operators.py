@@ -127,7 +127,7 @@ def _comparison(symbol: str) -> Callable[[Value, Value], Value]:
 
 
 def _compare_bounds(symbol: str, a: Value, b: Value) -> Value:
-    """`length(unknown) >= 0` is not yet true in the peers: only ranges that are strictly apart decide."""
+    """Orders unknown numbers by their bounds. As in the peers, `length(unknown) >= 0` stays unknown."""
     small, large = (a.unmarked(), b.unmarked()) if symbol[0] == "<" else (b.unmarked(), a.unmarked())
     if _lies_below(small, large):
         return TRUE
@@ -146,7 +146,7 @@ def _lies_below(a: Value, b: Value) -> bool:
 
 
 def _logic(right: Code, left_at: Range, right_at: Range, *, decisive: bool) -> Operator:
-    """Both sides are evaluated, for their marks. A side that decides the result hides the other's problems."""
+    """`&&` and `||` evaluate both sides, for their marks. The side that decides hides the problems of the other."""
     decided, undecided = (TRUE, FALSE) if decisive else (FALSE, TRUE)
 
     def apply(frame: Frame, left: Value, since: int) -> Value:

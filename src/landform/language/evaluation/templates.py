@@ -1,4 +1,4 @@
-"""String templates."""
+"""String templates. One with an unknown part is an unknown string, refined by the known text before that part."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def template(parts: Sequence[Code], ranges: Sequence[Range]) -> Code:
 
 
 def joined(loop: Code, at: Range) -> Code:
-    """`%{ for }`."""
+    """Code for `%{ for }`, which joins the loop's results into one string."""
 
     def evaluate(frame: Frame) -> Value:
         items = loop(frame)

@@ -1,4 +1,9 @@
-"""Attributes, indexes and splats."""
+"""Attributes, indexes and splats.
+
+A traversal is a source followed by steps, each a function from a value to a value. A step first tries the usual case,
+a known container that has the key. Otherwise it works from the type, so that a step into an unknown gives an unknown of
+the right type, or the error that the real value would. A container's marks pass to what is taken from it.
+"""
 
 from __future__ import annotations
 
@@ -36,7 +41,7 @@ def _follow(frame: Frame, value: Value, steps: Sequence[StepCode]) -> Value:
 
 
 def loop_member(slot: int, key: str | int, in_full: Code) -> Code:
-    """A short cut for `x.name` and `x[0]`, of which the bodies of loops mostly consist."""
+    """A fast path for `x.name` and `x[0]` on a loop's variable. Every unusual case goes to `in_full`."""
     kinds = ("object", "map") if isinstance(key, str) else ("tuple", "list")
 
     def evaluate(frame: Frame) -> Value:
@@ -148,7 +153,7 @@ def _describe_absent(value: Value, key: Value, shown: bool) -> str:
 
 
 def splat_source(source: Code) -> Code:
-    """A splat of something that failed has no type at all."""
+    """Wraps the source of a splat, so that one that fails gives an unknown with no type."""
 
     def evaluate(frame: Frame) -> Value:
         since = len(frame.problems)
@@ -172,9 +177,9 @@ def splat_step(each: Sequence[StepCode], at: Range) -> StepCode:
 
 
 def remembering(splat: StepCode) -> StepCode:
-    """For a splat that depends only on its source.
+    """Caches the last result of a splat that depends only on its source.
 
-    Each instance that says `element(a.b[*].id, count.index)` has the same source, and must not pay for all of it.
+    Each instance that says `element(a.b[*].id, count.index)` has the same source, so this keeps the total cost linear.
     """
     last = (DYNAMIC_UNKNOWN, DYNAMIC_UNKNOWN)
 
@@ -192,7 +197,7 @@ def remembering(splat: StepCode) -> StepCode:
 
 
 def _splat_single(frame: Frame, source: Value, each: Sequence[StepCode]) -> Value:
-    """Any other value counts as a sequence of one, or of none if it is null."""
+    """A splat of a value that is not a sequence. It counts as a sequence of one, or of none if it is null."""
     if source.raw is None:
         return tuple_of(())
     item = _follow(frame, source, each)
