@@ -1,6 +1,7 @@
 """landform as a stranger installs it. This needs a package index, so only `make test-packaging` collects it."""
 
 import os
+import re
 import subprocess
 import zipfile
 from pathlib import Path
@@ -92,6 +93,16 @@ def test_an_install_runs_the_quickstart(python, source, extras, wheel, env, tmp_
     printed = call(ROOT / "scripts/demo", cwd=tmp_path, env=env | {"PATH": f"{programs}:{os.defpath}"})
     for expected in ("4 added", "<a href='about.html'>", "No changes", "1 added", "4 destroyed"):
         assert expected in printed
+
+
+def test_the_install_commands_of_getting_started(tmp_path):
+    (commands,) = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "docs/getting-started.md").read_text("utf-8"))
+    call(require("git"), "clone", ROOT, tmp_path / "clone")
+    pinned = os.environ | {"PIP_CONSTRAINT": str(ROOT / "requirements-dev.txt")}
+    printed = call(
+        "bash", "-ec", f"{commands}landform version\ncommand -v landform", cwd=tmp_path / "clone", env=pinned
+    )
+    assert Path(printed.splitlines()[-1]).resolve().is_relative_to(tmp_path)
 
 
 def test_a_missing_extra_is_named(wheel, env, tmp_path):
