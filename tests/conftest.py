@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -36,8 +37,9 @@ def shared_cache(tmp_path_factory):
 @pytest.fixture
 def env(tmp_path_factory, shared_cache):
     """An environment with no setting or credential of the person who runs the tests."""
-    kept = ["PATH", "LANG", *(["TF_CLI_CONFIG_FILE"] if "PEER_MIRROR" in os.environ else [])]
+    kept = ["LANG", *(["TF_CLI_CONFIG_FILE"] if "PEER_MIRROR" in os.environ else [])]
     return {name: os.environ[name] for name in kept if name in os.environ} | {
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),  # `python` must have landform
         "HOME": str(tmp_path_factory.mktemp("home")),
         "XDG_CACHE_HOME": str(shared_cache),
         "CHECKPOINT_DISABLE": "1",

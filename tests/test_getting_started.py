@@ -1,10 +1,8 @@
 """Follows docs/getting-started.md as a reader would. tests/packaging runs its install commands."""
 
 import doctest
-import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 from tests.support.commands import write_files
@@ -14,7 +12,6 @@ ANSWER = r"(?<=Enter a value: ).+"
 
 
 def test_every_command_prints_what_the_page_shows(tmp_path, env):
-    env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), env["PATH"]])
     page = PAGE.read_text("utf-8")
     commands = 0
     for language, text in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page):
