@@ -57,18 +57,6 @@ def test_an_update_that_turns_into_a_replacement_is_not_applied(stack, tamper):
     assert stack.objects() == before
 
 
-def test_nothing_is_deleted_for_a_replacement_that_cannot_be_made(stack):
-    stack.write("one", "seed")
-    stack.apply('resource "terraform_data" "a" { triggers_replace = file("seed") }')
-    before, workspace = stack.objects(), stack.open()
-    stack.write("two", "seed")
-    plan = workspace.plan()
-    stack.write("three", "seed")
-    with pytest.raises(landform.Error, match="inconsistent final plan"):
-        workspace.apply(plan)
-    assert stack.objects() == before
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -41,6 +41,15 @@ class CompiledBody:
         self.references = tuple(reader.compiler.references)
         self.argument_references: Mapping[str, tuple[Reference, ...]] = by_name
 
+    @property
+    def sets_write_only(self) -> bool:
+        """Whether it sets a write-only argument, or a nested block or attribute that can hold one."""
+        attributes, children = self._schema.attributes, self._schema.children
+        return any(
+            children[name].block.has_write_only if name in children else attributes[name].write_only
+            for name in self.argument_references
+        )
+
     def evaluate(self, scope: Scope) -> Value:
         """Returns an object with every attribute of the schema. Raises `Error`."""
         return run(self._code, scope, self._body.range)

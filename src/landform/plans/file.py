@@ -11,7 +11,18 @@ from msgspec.structs import asdict, replace
 
 from landform.addresses import InstanceAddress, InstanceKey, Mode, ProviderConfigAddress, ProviderSource
 from landform.diagnostics import ExternalError
-from landform.plans.model import Action, Cause, Changeset, Origin, OutputChange, PlanOptions, Reason, ResourceChange
+from landform.plans.model import (
+    PLAN_MAGIC,
+    Action,
+    Cause,
+    Changeset,
+    FilesRead,
+    Origin,
+    OutputChange,
+    PlanOptions,
+    Reason,
+    ResourceChange,
+)
 from landform.schema import ResourceSchema
 from landform.state.formats import decode_state, encode_state
 from landform.state.model import CheckResult, Identity
@@ -22,7 +33,6 @@ from landform.values.paths import ConversionError, Path
 from landform.values.types import Type
 from landform.values.value import SENSITIVE, Value
 
-_MAGIC: Final = b"landform plan "
 _VERSION: Final = 1
 
 
@@ -83,6 +93,7 @@ class _Plan(Struct):
     workspace: str
     backend: str
     origin: Origin | None = None
+    files: FilesRead = FilesRead()  # older plans have none
 
 
 class _Document(Struct):
@@ -176,21 +187,21 @@ def encode_plan(changeset: Changeset) -> bytes:
 
     plan = Raw(msgpack.encode(_pack(changeset), enc_hook=storable))
     document = msgpack.encode(_Document([type_to_json(each) for each in numbers], plan))
-    return b"%s%d\n%s" % (_MAGIC, _VERSION, zlib.compress(document, 1))
+    return b"%s%d\n%s" % (PLAN_MAGIC, _VERSION, zlib.compress(document, 1))
 
 
 def is_plan(data: bytes) -> bool:
     """Whether this is meant as a saved plan: ours, or a peer's zip archive."""
-    return data.startswith((_MAGIC, b"PK"))
+    return data.startswith((PLAN_MAGIC, b"PK"))
 
 
 def decode_plan(data: bytes, name: str) -> Changeset:
     header, _, body = data.partition(b"\n")
     if data.startswith(b"PK"):
         raise _unreadable(f"{name} looks like a plan of Terraform or OpenTofu. Make the plan again with landform.")
-    if not header.startswith(_MAGIC):
+    if not header.startswith(PLAN_MAGIC):
         raise _unreadable(f'{name} is not a saved plan. "landform plan -out=FILE" makes one.')
-    if (version := header.removeprefix(_MAGIC)[:20].decode(errors="replace")) != str(_VERSION):
+    if (version := header.removeprefix(PLAN_MAGIC)[:20].decode(errors="replace")) != str(_VERSION):
         raise _unreadable(f"{name} has format version {version}, and this landform reads only version {_VERSION}.")
     try:
         document = msgpack.decode(zlib.decompress(body), type=_Document)

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
-from typing import Literal
+from typing import Final, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from landform.addresses import InstanceAddress, InstanceKey, Mode, ProviderConfigAddress, ProviderSource
 from landform.diagnostics import Diagnostic, Error, error_class
+from landform.language.functions.table import FileProbe
 from landform.schema import ResourceSchema
 from landform.state.model import CheckResult, Identity, Slot, Snapshot
 from landform.values.paths import Path
 from landform.values.value import Value
+
+PLAN_MAGIC: Final = b"landform plan "  # how a saved plan begins
 
 PlanMode = Literal["normal", "destroy", "refresh-only"]
 # By `ProviderSource.identity`, mode and type name.
@@ -122,6 +125,23 @@ class Origin(Struct, frozen=True):
     essential_files: tuple[str, ...]  # those of them that set a required variable
 
 
+class FileRead(Struct, frozen=True):
+    """What a file function found: a hash, a file's presence, or a set of names. None if it failed."""
+
+    probe: FileProbe
+    arguments: tuple[str, ...]
+    answer: tuple[str, ...] | None
+    sensitive: bool = False
+
+
+class FilesRead(Struct, frozen=True):
+    """The plan's folder and home are kept so that absolute paths can be found again in another checkout."""
+
+    reads: tuple[FileRead, ...] = ()
+    directory: str = ""
+    home: str = ""
+
+
 class Changeset(Struct, frozen=True, kw_only=True):
     """All that an apply needs, and all that a view of the plan needs. Changes are in address order."""
 
@@ -139,6 +159,7 @@ class Changeset(Struct, frozen=True, kw_only=True):
     dependencies: dict[str, tuple[str, ...]] = {}  # each resource block's nearest, as `str(ConfigResource)`
     relevant: dict[str, tuple[Path, ...]] = {}  # by `str(ConfigResource)`: attributes that feed a change
     sources: dict[str, bytes] = {}  # the configuration's files, by relative path
+    files: FilesRead = FilesRead()  # those that expressions read, which must be the same for the apply
     module_directories: dict[str, str] = {}  # by dotted module path
     provider_versions: dict[str, str] = {}  # by `str(ProviderSource.identity)`
     workspace: str = "default"

@@ -19,6 +19,7 @@ from landform.engine.evaluate.instance import keys_by_resource
 from landform.engine.evaluate.outputs import store_output
 from landform.engine.evaluate.run import Run
 from landform.engine.evaluate.strictness import LENIENT, STRICT
+from landform.engine.file_reads import check_files_unchanged
 from landform.engine.graph.nodes import OutputNode, ResourceNode
 from landform.engine.graph.scheduler import Job
 from landform.events import ApplyStarted
@@ -31,6 +32,7 @@ async def apply_plan(
     run: Run, changeset: Changeset, variables: GivenValues, recording: AbstractAsyncContextManager[Recorder]
 ) -> int:
     """Returns how many planned updates turned out to change nothing."""
+    check_files_unchanged(changeset.files, run.functions)
     async with recording as recorder:
         if changeset.options.mode == "refresh-only":
             _save_refresh(run, changeset, recorder)

@@ -209,20 +209,25 @@ class _Builder:
         self._refer(node, [*_of_conditions(block.preconditions), *_references(block.provider.key)], iterators)
         self._refer(node, _of_conditions(block.postconditions), (*iterators, "self"))
         self._refer(node, parts.meta.references if parts.meta else ())
-        for provisioner in parts.provisioners:
-            # A provisioner runs once its object exists, so it may name its own resource.
-            others = [
-                each
-                for each in (*provisioner.body.references, *provisioner.connection_references)
-                if each.resource != block.address
-            ]
-            self._refer(node, others, (*iterators, "self"))
         for trigger in block.replace_triggered_by:
             computed = [step for step in trigger.path if isinstance(step, Expression)]
             subject = Reference("resource", trigger.resource.name, trigger.resource, None, (), trigger.range)
             self._refer(node, [subject, *_references(trigger.key, *computed)], iterators)
         for each in node.imports:
             self._link_import(node, each)
+        if parts.provisioners:
+            self._link_provisioners(node, (*iterators, "self"))
+
+    def _link_provisioners(self, node: ResourceNode, available: Collection[str]) -> None:
+        def refer(references: Iterable[Reference]) -> list[Node]:
+            # A provisioner runs once its object exists, so it may name its own resource.
+            return self._refer(node, [each for each in references if each.resource != node.block.address], available)
+
+        provisioners = node.parts.provisioners
+        refer(each for provisioner in provisioners for each in provisioner.body.references)
+        linked = set(self.graph.dag.before[node.id])
+        targets = refer(each for provisioner in provisioners for each in provisioner.connection_references)
+        self.graph.connection_edges.update((each.id, node.id) for each in targets if each.id not in linked)
 
     def _link_import(self, node: Node, block: Import) -> None:
         root, keys = self._root, [key for _, key in block.modules]

@@ -26,6 +26,8 @@ class Graph:
         self.checks: dict[tuple[ModulePath, str], CheckNode] = {}
         # For each edge from a resource to a node: the literal keys that its references use, or None for any other.
         self.keys_used: dict[tuple[int, int], set[InstanceKey]] = {}
+        # The edges to resources that only a provisioner's connection asks for.
+        self.connection_edges: set[tuple[int, int]] = set()
         self.generated: list[GeneratedNode] = []
         # For each data source, the nodes that it names or that its modules' `depends_on` name.
         self.awaited: dict[ConfigResource, list[Node]] = {}

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, partial
 from typing import ClassVar
 
 from msgspec.structs import replace
 
-from landform.diagnostics import ConfigError
+from landform.diagnostics import ConfigError, Error
 from landform.engine.evaluate.instance import Instance
 from landform.engine.evaluate.strictness import STRICT
 from landform.engine.graph.nodes import GeneratedNode, ResourceNode
@@ -66,6 +67,8 @@ class NormalPlanner:
         check_destroy_allowed(node.block, change)
         instance.set_value(change.after)
         self._evaluator.conditions.test_postconditions(instance)
+        if change.action.creates:
+            _read_provisioner_files(instance)
 
         if not current.value.is_null or stored:
             like = context.as_configured(node, client, stored or StoredObject())
@@ -145,3 +148,11 @@ class NormalPlanner:
 
     def checks(self) -> tuple[CheckResult, ...]:
         return self._evaluator.conditions.results.summary()
+
+
+def _read_provisioner_files(instance: Instance) -> None:
+    """Evaluates the provisioners so that the plan notes their files. A failure counts only at the apply."""
+    for each in instance.node.parts.provisioners:
+        if not each.block.on_destroy:
+            with suppress(Error):
+                each.body.evaluate(instance.scope_with_self())

@@ -6,11 +6,14 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Final
 
+from msgspec.structs import replace
+
 from landform.diagnostics import ConfigError, Diagnostic, Error, did_you_mean, warning
 from landform.engine.apply.steps import build_steps
 from landform.engine.evaluate.evaluator import Evaluator, GivenValues
 from landform.engine.evaluate.run import Run
 from landform.engine.evaluate.variables import settle_variable
+from landform.engine.file_reads import FileLog
 from landform.engine.graph.targeting import Targeting
 from landform.engine.plan.builder import PlanBuilder
 from landform.engine.plan.context import PlanContext
@@ -56,20 +59,21 @@ async def make_plan(run: Run, stored: Snapshot, variables: GivenValues, options:
     targeting = Targeting(graph, state, options)
     check_moves_are_targeted(rebinding.origins, targeting)
 
-    mode = _PLANNERS[options.mode]
+    mode, files = _PLANNERS[options.mode], FileLog(run.functions)
+    run = replace(run, functions=replace(run.functions, on_file_read=files.note))
     evaluator = Evaluator(run, graph, state, variables, mode.strictness, reported=reported)
     context = PlanContext(run, graph, options, targeting, PlanBuilder(state, rebinding.origins), evaluator)
     planner = mode(context)
     evaluator.findings.add(*rebinding.warnings, *context.removals.warnings())
     try:
-        await PlanWalk(context, planner).run()
+        await PlanWalk(context, planner).run(files)
     except Error as error:
         raise PlanFailed(error.diagnostics, _partial(context, planner)) from None
     check_sources_are_undeclared(moves, run.config, evaluator.modules)
     for each in (*targeting.warnings(), *_unmatched_replacements(context)):
         run.warn(each)
 
-    changeset = _changeset(context, planner, variables)
+    changeset = replace(_changeset(context, planner, variables), files=files.result(graph))
     if any(change.action.deletes for change in changeset.changes):
         # An order that cannot be kept is found now, before anything is destroyed.
         build_steps(graph, changeset)

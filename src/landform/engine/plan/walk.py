@@ -8,6 +8,7 @@ from functools import partial
 from landform.addresses import ConfigResource, InstanceAddress, InstanceKey, ProviderConfigAddress, ResourceAddress
 from landform.config.model import ResourceBlock
 from landform.engine.evaluate.instance import Instance, keys_by_resource
+from landform.engine.file_reads import FileLog
 from landform.engine.graph.nodes import GeneratedNode, Node, OrphanNode, ResourceNode
 from landform.engine.graph.scheduler import Job
 from landform.engine.plan.context import PlanContext
@@ -22,8 +23,8 @@ class PlanWalk:
         self._context, self._planner, self._evaluator = context, planner, context.evaluator
         self._slots = context.builder.slots_by_block()
 
-    async def run(self) -> None:
-        await self._evaluator.walk(self._context.graph.dag, self._visit, self._planner.nodes())
+    async def run(self, files: FileLog) -> None:
+        await self._evaluator.walk(self._context.graph.dag, partial(files.visit, self._visit), self._planner.nodes())
 
     def _visit(self, node: Node) -> Sequence[Job]:
         match node:

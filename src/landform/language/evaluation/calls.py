@@ -9,15 +9,26 @@ from landform.diagnostics import did_you_mean
 from landform.language.constraints import TypeConstraint
 from landform.language.evaluation.frame import Code, Frame, Problem, constant, failing
 from landform.language.functions.base import CallError, Function
+from landform.language.functions.table import FileProbe, file_probe
 from landform.syntax.tree import Call
 from landform.values.convert import ConversionError, convert
 from landform.values.marks import strip_marks
-from landform.values.types import BOOL, DYNAMIC
-from landform.values.value import ANY_UNKNOWN, DYNAMIC_UNKNOWN, FALSE, TRUE, UNKNOWN, Value, unknown
+from landform.values.types import BOOL, DYNAMIC, STRING
+from landform.values.value import (
+    ANY_MARKS,
+    ANY_UNKNOWN,
+    DYNAMIC_UNKNOWN,
+    EPHEMERAL,
+    FALSE,
+    TRUE,
+    UNKNOWN,
+    Value,
+    unknown,
+)
 
 
 def call(node: Call, arguments: Sequence[Code]) -> Code:
-    name = node.name
+    name, probe = node.name, file_probe(node.name)
 
     def evaluate(frame: Frame) -> Value:
         scope = frame.scope
@@ -30,12 +41,25 @@ def call(node: Call, arguments: Sequence[Code]) -> Code:
             values = _expanded(frame, node, values)
         if values is None or len(frame.problems) > since:
             return DYNAMIC_UNKNOWN
+        if probe:
+            _report_file_read(frame, probe, values)
         try:
             return function.call(values, scope.functions)
         except CallError as error:
             return _failed(frame, node, function, len(values), error)
 
     return evaluate
+
+
+def _report_file_read(frame: Frame, probe: FileProbe, values: Sequence[Value]) -> None:
+    """Even if a template's variables are unknown and the call will not read it yet. No ephemeral path is told."""
+    functions, wanted = frame.scope.functions, 2 if probe == "fileset" else 1
+    if functions is None or functions.on_file_read is None or frame.secret:
+        return
+    given = [each for each in values[:wanted] if each.type is STRING and each.raw is not None]
+    if len(given) == wanted and not any(each.flags & (UNKNOWN | EPHEMERAL) for each in given):
+        sensitive = any(each.flags & ANY_MARKS for each in given)
+        functions.on_file_read(probe, tuple(each.raw for each in given), sensitive)
 
 
 def _no_function(frame: Frame, node: Call) -> Value:

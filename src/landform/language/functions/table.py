@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Final
+from typing import Final, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -42,6 +42,19 @@ _TOPICS: Final = {
 }
 _TOPIC_OF: Final = {name: topic for topic, names in _TOPICS.items() for name in names.split()}
 
+# The function that shows whether a file function's answer would change, given the same leading arguments.
+FileProbe = Literal["filesha256", "fileexists", "fileset"]
+
+
+def file_probe(name: str) -> FileProbe | None:
+    """None for a function that does not look at the disk."""
+    name = name.removeprefix("core::")
+    if name == "fileexists":
+        return "fileexists"
+    if name == "fileset":
+        return "fileset"
+    return "filesha256" if name == "templatefile" or (name.startswith("file") and name in _TOPIC_OF) else None
+
 
 @cache
 def _built_in(name: str) -> Function:
@@ -60,6 +73,8 @@ class Functions(Struct, frozen=True):
     plan_timestamp: str | None = None
     provider: Callable[[str], Function | None] | None = None  # given a full `provider::a::b` name
     template_depth: int = 0
+    # Told of each call of a file function: its probe, that probe's arguments, and whether they are sensitive.
+    on_file_read: Callable[[FileProbe, tuple[str, ...], bool], None] | None = None
 
     def get(self, name: str) -> Function | None:
         if name in _TOPIC_OF:
