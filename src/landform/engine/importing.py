@@ -15,6 +15,7 @@ from landform.engine.evaluate.strictness import LENIENT
 from landform.engine.graph.nodes import CheckNode, Node, OutputNode, ResourceNode
 from landform.engine.graph.scheduler import Job
 from landform.engine.plan.builder import PlanBuilder
+from landform.plans.rules.safeguards import skipped_by_import, with_safeguards
 from landform.state.model import Slot, Snapshot, StoredObject
 
 
@@ -89,4 +90,6 @@ class _Importer:
             detail = f"No count or for_each is known to give {self._address}. A plan destroys it unless one does."
             self._evaluator.findings.add(warning("Import target is not declared", detail))
         found = await client.import_object(self._identifier)
-        self._builder.keep(client, found, StoredObject(provider_key=client.provider_key))
+        like = StoredObject(provider_key=client.provider_key, extra=with_safeguards(None, node.block))
+        self._builder.keep(client, found, like)
+        self._evaluator.findings.add(*skipped_by_import(client.slot, node.block.provisioners))

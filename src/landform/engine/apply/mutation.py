@@ -39,7 +39,6 @@ class Mutator:
         creating, slot, schema = change.action.creates, change.slot, client.schema
         prior, planned = client.absent if creating else change.before, strip_marks(proposal.after)
         old = self._recorder.state.get(slot)
-        like = replace(like, extra=old.extra) if old and old.extra and not creating else like
         if old and not creating and is_unchanged(strip_marks(prior), planned):
             # Only the marks differ, or nothing after all: the provider has nothing to do.
             stored = to_stored(schema, proposal.after, Reply(prior, old.private, old.identity), like)

@@ -21,6 +21,7 @@ from landform.engine.providers.client import ResourceClient
 from landform.engine.providers.objects import to_stored
 from landform.engine.providers.proposal import Proposal, propose
 from landform.plans.model import Action, Changeset, ResourceChange
+from landform.plans.rules import safeguards
 from landform.plans.rules.consistency import differences
 from landform.provider import Reply
 from landform.state.model import StoredObject
@@ -60,12 +61,14 @@ class Operations:
         node, client = instance.node, self._evaluator.clients.of_instance(instance)
         config, proposal = await self._final_plan(instance, client, change)
         provisioners = [each for each in node.parts.provisioners if change.action.creates and not each.block.on_destroy]
+        old = None if change.action.creates else self._recorder.state.get(change.slot)
         like = StoredObject(
             # Until its provisioners are done, a new object must not pass for a finished one after a crash.
             tainted=bool(provisioners),
             dependencies=self._graph.dependencies[str(node)],
             create_before_destroy=node.id in self._creates_first or change.action is Action.CREATE_THEN_DELETE,
             provider_key=client.provider_key,
+            extra=safeguards.with_safeguards(old.extra if old else None, node.block),
         )
         self.vacant.pop(change.address.whole, None)
         if proposal.action is Action.NO_OP:
@@ -90,8 +93,7 @@ class Operations:
         assert stored, "a delete is planned for a stored object, and taken once"
         client = clients.of_stored(slot, change.provider, stored.provider_key)
         with client.announce("delete", change.before):
-            if not stored.tainted and not slot.deposed:
-                await self._provision_destroy(change)
+            await self._provision_destroy(change, stored)
             await self._mutator.delete(client, change, stored)
         self.vacant.pop(change.address.whole, None)
 
@@ -116,10 +118,13 @@ class Operations:
         client.site.fault(summary, differences(strip_marks(change.after), strip_marks(proposal.after)))
         return config, proposal
 
-    async def _provision_destroy(self, change: ResourceChange) -> None:
+    async def _provision_destroy(self, change: ResourceChange, stored: StoredObject) -> None:
         address = change.address
         config, provisioners = self._provisioners_of(address)
-        if chosen := [each for each in provisioners if each.block.on_destroy]:
+        blocks, has_block = [each.block for each in provisioners], address.config in self._graph.resources
+        self._evaluator.findings.add(*safeguards.skipped_provisioners(change, stored, blocks, has_block=has_block))
+        chosen = [each for each in provisioners if each.block.on_destroy]
+        if chosen and not safeguards.skips_destroy_provisioners(change, stored):
             # The module instance may be gone, and a destroy provisioner may refer to nothing in it.
             module = self._evaluator.modules.detached(config, address.module)
             scope = module.scope_with(iterators_of(address.key) | {"self": change.before})

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
+from landform.addresses import InstanceAddress
+from landform.config.model import ProvisionerBlock, ResourceBlock
 from landform.config.removals import Removals
 from landform.diagnostics import Error
 from landform.engine.evaluate.evaluator import Evaluator
@@ -15,7 +19,8 @@ from landform.engine.graph.nodes import ResourceNode
 from landform.engine.graph.targeting import Targeting
 from landform.engine.plan.builder import PlanBuilder
 from landform.engine.providers.client import ResourceClient
-from landform.plans.model import OutputChange, PlanOptions
+from landform.plans.model import OutputChange, PlanOptions, ResourceChange
+from landform.plans.rules import safeguards
 from landform.plans.selection import Selection
 from landform.provider import Reply
 from landform.state.model import StoredObject
@@ -43,7 +48,29 @@ class PlanContext:
         known = await client.upgrade(stored, self.builder.former_type(client.slot.address))
         current = await client.refresh(known) if self.options.refresh else known
         self.builder.note_drift(client, known.value, current.value)
+        if current.value.is_null:
+            self.evaluator.findings.add(
+                *safeguards.skipped_as_gone(client.slot, self._provisioners(client.slot.address))
+            )
         return current
+
+    def add_change(
+        self, client: ResourceClient, change: ResourceChange, block: ResourceBlock | None, stored: StoredObject | None
+    ) -> None:
+        """Each change of a managed object enters the plan here. `stored` is the object before this plan touched it."""
+        self.builder.add(client, change)
+        safeguards.check_destroy_allowed(block, change)
+        findings = self.evaluator.findings
+        if stored and (lost := safeguards.lost_protection(block, change, stored)):
+            findings.add(lost)
+        provisioners = block.provisioners if block else self._provisioners(change.address)
+        findings.add(*safeguards.skipped_provisioners(change, stored, provisioners, has_block=block is not None))
+
+    def _provisioners(self, address: InstanceAddress) -> Sequence[ProvisionerBlock]:
+        if node := self.graph.resources.get(address.config):
+            return node.block.provisioners
+        found = self.removals.find(address.config)
+        return found[1].provisioners if found else ()
 
     async def refresh_instance(self, instance: Instance, client: ResourceClient) -> Reply:
         """For a plan that will not write the instance: it keeps what was read, and references give that."""
@@ -65,6 +92,7 @@ class PlanContext:
             dependencies=stored.dependencies if same else tuple(sorted({*stored.dependencies, *configured})),
             create_before_destroy=node.id in self.creates_first,
             provider_key=client.provider_key,
+            extra=safeguards.with_safeguards(stored.extra, node.block),
         )
 
     async def read(self, instance: Instance, client: ResourceClient, config: Value) -> Value | None:

@@ -41,9 +41,10 @@ class DestroyPlanner:
 
     async def _plan_instance(self, instance: Instance) -> None:
         client = self._context.evaluator.clients.of_instance(instance)
+        stored = self._context.builder.state.get(client.slot)
         current = await self._context.refresh_instance(instance, client)
-        if not current.value.is_null and self._targeting.destroys(instance.address):
-            await plan_delete(self._context, client, current, instance.node.block, None)
+        if stored and not current.value.is_null and self._targeting.destroys(instance.address):
+            await plan_delete(self._context, Orphan(client, stored, current, instance.node.block, None))
 
     async def data(self, instance: Instance, client: ResourceClient, config: Value) -> None:
         """One that cannot be read keeps its last result, which a provider's configuration may need."""

@@ -25,7 +25,6 @@ from landform.engine.providers.proposal import propose
 from landform.plans.model import Action, OutputChange, Reason, ResourceChange
 from landform.plans.rules.actions import replace_reason, replacement
 from landform.plans.rules.blocks import with_computed_unknown
-from landform.plans.rules.safeguards import check_destroy_allowed
 from landform.provider import Reply
 from landform.state.model import CheckResult, StoredObject
 from landform.values.marks import strip_marks
@@ -63,8 +62,7 @@ class NormalPlanner:
         self._evaluator.conditions.test_preconditions(instance)
         tainted = stored is not None and stored.tainted and not current.value.is_null
         change = await self._plan_change(instance, client, current, importing, tainted=tainted)
-        self._builder.add(client, change)
-        check_destroy_allowed(node.block, change)
+        context.add_change(client, change, node.block, None if current.value.is_null else stored)
         instance.set_value(change.after)
         self._evaluator.conditions.test_postconditions(instance)
         if change.action.creates:

@@ -19,7 +19,7 @@ from landform.state.model import Snapshot, StoredObject
 
 
 class Orphan(Struct, frozen=True):
-    """A stored object that is deposed, or whose instance is no longer declared. Its block may still be there."""
+    """A stored object that is deposed, no longer declared, or in a destroy plan. Its block may still be there."""
 
     client: ResourceClient
     stored: StoredObject

@@ -1,10 +1,39 @@
-"""The lifecycle rules that stand between an object and its deletion."""
+"""The lifecycle rules that stand between an object and its deletion.
+
+`prevent_destroy` and a destroy-time provisioner are written in the resource's block, so deleting the block deletes
+them at the very moment that they matter. The state therefore notes them on each object, in a field that the peers
+ignore. The note changes no plan: it only lets the plan warn.
+"""
 
 from __future__ import annotations
 
-from landform.config.model import ResourceBlock
-from landform.diagnostics import ConfigError
-from landform.plans.model import ResourceChange
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Final
+
+from landform.config.model import ProvisionerBlock, ResourceBlock
+from landform.diagnostics import ConfigError, Diagnostic, warning
+from landform.plans.model import Action, ResourceChange
+from landform.state.model import Slot, StoredObject
+
+_FIELD: Final = "landform_safeguards"
+
+
+def with_safeguards(extra: Mapping[str, Any] | None, block: ResourceBlock) -> Mapping[str, Any] | None:
+    """An object's extra fields, with the note of what its block now says."""
+    if not (extra or block.prevent_destroy or block.provisioners):
+        return None
+    has = {
+        "destroy_provisioner": any(p.on_destroy for p in block.provisioners),
+        "prevent_destroy": block.prevent_destroy,
+    }
+    noted = [name for name, present in has.items() if present]
+    others = {name: each for name, each in (extra or {}).items() if name != _FIELD}
+    return others | {_FIELD: noted} if noted else others or None
+
+
+def _had(stored: StoredObject, safeguard: str) -> bool:
+    noted = (stored.extra or {}).get(_FIELD)
+    return isinstance(noted, list) and safeguard in noted
 
 
 def check_destroy_allowed(block: ResourceBlock | None, change: ResourceChange) -> None:
@@ -16,3 +45,65 @@ def check_destroy_allowed(block: ResourceBlock | None, change: ResourceChange) -
             "leave the resource out with -target or -exclude.",
             at=block.range,
         )
+
+
+def lost_protection(block: ResourceBlock | None, change: ResourceChange, stored: StoredObject) -> Diagnostic | None:
+    """Whoever takes `prevent_destroy` out of a block means it. Whoever deletes or renames the block may not."""
+    if not change.action.deletes or change.deposed or not _had(stored, "prevent_destroy"):
+        return None
+    if block is None:
+        why = (
+            "its block has left the configuration. To keep the object, put the block back, or add a removed block "
+            'with "lifecycle { destroy = false }"'
+        )
+    elif change.moved_from and change.moved_from.config != change.address.config:
+        why = f"it has moved from {change.moved_from} to a block that does not set it"
+    else:
+        return None
+    detail = f"The plan destroys {change.slot}. It had lifecycle.prevent_destroy set, but {why}."
+    at = block.range if block else None
+    return warning("A protected object will be destroyed", detail, at=at, address=str(change.slot))
+
+
+def skips_destroy_provisioners(change: ResourceChange, stored: StoredObject) -> str | None:
+    """Why this change runs none of its object's destroy-time provisioners, or None if it runs them."""
+    if change.action is Action.FORGET:
+        return "the object is forgotten, not destroyed"
+    if change.deposed:
+        return "the object is deposed"
+    if change.action is Action.CREATE_THEN_DELETE:
+        return "create_before_destroy deposes the object first"
+    return "the object is tainted" if stored.tainted else None
+
+
+def skipped_provisioners(
+    change: ResourceChange, stored: StoredObject | None, provisioners: Sequence[ProvisionerBlock], *, has_block: bool
+) -> Iterator[Diagnostic]:
+    """`provisioners` are those of the resource's block or, if it has none, of its `removed` block."""
+    if change.importing is not None and not change.action.creates:
+        yield from skipped_by_import(change.slot, provisioners)
+    if not (change.action.deletes or change.action is Action.FORGET):
+        return
+    stored, on_destroy = stored or StoredObject(), [each for each in provisioners if each.on_destroy]
+    if why := skips_destroy_provisioners(change, stored):
+        yield from _skipped(change.slot, on_destroy, why)
+    if not on_destroy and not has_block and change.action.deletes and _had(stored, "destroy_provisioner"):
+        detail = (
+            f"{change.slot} had a destroy-time provisioner, which left the configuration with its block. To run it, "
+            'put it in a removed block with "lifecycle { destroy = true }".'
+        )
+        yield warning("A provisioner is skipped", detail, address=str(change.slot))
+
+
+def skipped_by_import(slot: Slot, provisioners: Sequence[ProvisionerBlock]) -> Iterator[Diagnostic]:
+    return _skipped(slot, [each for each in provisioners if not each.on_destroy], "the object is imported, not created")
+
+
+def skipped_as_gone(slot: Slot, provisioners: Sequence[ProvisionerBlock]) -> Iterator[Diagnostic]:
+    return _skipped(slot, [each for each in provisioners if each.on_destroy], "the object is already gone")
+
+
+def _skipped(slot: Slot, provisioners: Sequence[ProvisionerBlock], why: str) -> Iterator[Diagnostic]:
+    for each in provisioners:
+        detail = f'The "{each.type}" provisioner does not run for {slot}, because {why}.'
+        yield warning("A provisioner is skipped", detail, at=each.range, address=str(slot))
