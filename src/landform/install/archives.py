@@ -1,4 +1,4 @@
-"""Unpacks archives that strangers made. Nothing in one can reach outside its folder."""
+"""Unpacks untrusted archives. No entry can write outside the target folder."""
 
 from __future__ import annotations
 
@@ -90,7 +90,7 @@ class _Writer:
         return self.root / relative
 
     def place(self, entry: str, size: int = 0) -> Path:
-        """The entry's path, in real folders that now exist."""
+        """Counts the entry against the limits, makes its parent folders, and returns its path."""
         self._entries += 1
         self._bytes += size
         if self._entries > MAX_ENTRIES or self._bytes > MAX_UNPACKED_BYTES:

@@ -82,7 +82,7 @@ def _files(context: Context) -> list[Path]:
 
 
 def _apply(setting: Setting, config: CliConfig, context: Context) -> None:
-    """Other settings, such as `disable_checkpoint`, concern only the peers."""
+    """Adds one setting to `config`. Those for the peers alone, such as `disable_checkpoint`, are skipped."""
     match setting.name:
         case "plugin_cache_dir":
             expanded = re.sub(r"\$\{(\w+)\}|\$(\w+)", lambda m: context.env.get(m[1] or m[2], ""), setting.text)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Network:
-    """Safe to share between threads."""
+    """Makes requests to registries and mirrors. Threads may share it."""
 
     def __init__(self, context: Context, config: CliConfig) -> None:
         self._context = context

@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 
 
 def serialized(context: Context) -> Context:
-    """The same context, with a listener that hears one event at a time."""
+    """A copy of the context whose listener is never called by two threads at once."""
     lock = Lock()
 
     def emit(event: Event) -> None:

@@ -1,4 +1,4 @@
-"""URLs, which may hold secrets."""
+"""Hides the secrets in URLs, for messages."""
 
 from __future__ import annotations
 

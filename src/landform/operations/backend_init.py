@@ -1,4 +1,4 @@
-"""The backend's part of `init`: settle its settings, and move the states if it has changed."""
+"""The backend step of `init`: resolves the settings, and migrates the states if the backend has changed."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ def init_backend(
 
 
 def completed_backend(context: Context, block: BackendSettings, overrides: Sequence[Override]) -> BackendSettings:
-    """The block with each override laid over it."""
+    """The block's settings with the overrides applied, in order."""
     arguments = dict(block.arguments)
     for override in filter(None, overrides):
         if isinstance(override, tuple):

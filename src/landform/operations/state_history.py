@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def history(session: Session) -> list[EarlierState]:
-    """Newest first. It works even when the state itself cannot be read."""
+    """The earlier snapshots, newest first. It works even when the state itself cannot be read."""
     with chosen_store(session) as store:
         return [entry for entry, _ in store.history.snapshots()]
 

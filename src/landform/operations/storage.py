@@ -1,4 +1,4 @@
-"""Finds the state: the backend block, and the store that it leads to."""
+"""Evaluates the backend block, and opens the store that it names."""
 
 from __future__ import annotations
 

@@ -32,7 +32,7 @@ class HostKeys:
         self._recorded = recorded
 
     def trust(self, hop: Hop) -> Trust | None:
-        """None if any key will do."""
+        """The keys to accept for this hop, or None to accept any."""
         if hop.host_key:
             key = _public_key(hop.host_key)
             return Trust("the host key given", [key], [key])
@@ -51,7 +51,7 @@ class HostKeys:
             )
         return Trust(str(self._path), keys, signers, revoked)
 
-    def record(self, hop: Hop, key: asyncssh.SSHKey) -> None:
+    def remember(self, hop: Hop, key: asyncssh.SSHKey) -> None:
         self._recorded[hop.address.authority] = key.export_public_key().decode().strip()
 
     @cached_property

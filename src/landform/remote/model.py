@@ -17,7 +17,7 @@ class RemoteError(Exception):
 
 
 class SettingsError(RemoteError):
-    """Trying again cannot help: a key is unusable, a host is not the one expected, or a package is missing."""
+    """A failure that a retry cannot fix: an unusable key, an unexpected host key, or a missing package."""
 
 
 class Hop(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -62,10 +62,10 @@ class Session(Protocol):
         """Gives a command line to the login shell, and returns its exit status."""
 
     async def write(self, path: str, content: BinaryIO, mode: int) -> None:
-        """A new file has `mode` from its first moment, where the host has modes."""
+        """Writes a file. Where the host has modes, a new file is created with `mode`."""
 
     async def make_directory(self, path: str) -> None:
-        """With its parents, unless it exists."""
+        """Makes a directory and its parents, unless it exists."""
 
     async def is_directory(self, path: str) -> bool: ...
 

@@ -29,7 +29,7 @@ _PACKAGES = {"ssh": "asyncssh", "winrm": "pypsrp"}
 
 
 class Network:
-    """Machines behind one jump host share one connection to it, since sshd drops logins that come in a burst.
+    """Opens sessions. Those behind one jump host share a connection to it, since sshd drops bursts of logins.
 
     A host key that nothing vouches for is added to `host_keys` and reported to `on_new_key`.
     """
@@ -56,7 +56,7 @@ class Network:
             await asyncio.gather(*(session.close() for session in self._sessions))
 
     async def open(self, route: Route) -> Session:
-        """Makes one attempt. Raises `RemoteError`."""
+        """Opens a session along the route, without retrying. Raises `RemoteError`."""
         for hop in route:
             _import_extra(hop.kind)
         try:

@@ -14,7 +14,7 @@ class Readable(Protocol):
 
 
 class Output:
-    """Memory stays bounded however much is printed: a line longer than a chunk is passed on in pieces."""
+    """Splits output into lines. To bound memory, a line longer than a chunk is passed on in pieces."""
 
     def __init__(self, on_line: Callable[[str], None] = lambda _: None) -> None:
         self._on_line = on_line

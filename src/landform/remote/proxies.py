@@ -24,7 +24,7 @@ _SOCKS_FAILURES = {2: "not allowed", 3: "network unreachable", 4: "host unreacha
 
 
 async def open_tunnel(connected: socket, proxy: Hop, to: Address) -> None:
-    """Afterwards the socket leads to `to`, whose name the proxy resolves."""
+    """Asks the proxy on this socket to connect it to `to`. The proxy resolves the name."""
     if proxy.address.scheme in ("http", "https"):
         await _http_connect(connected, proxy, to)
     else:

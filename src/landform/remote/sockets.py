@@ -1,4 +1,4 @@
-"""Plain sockets: to a neighbour, or as the near end of a TLS stream or an SSH channel."""
+"""Opens TCP sockets, and presents a TLS stream or an SSH channel as a plain socket."""
 
 from __future__ import annotations
 

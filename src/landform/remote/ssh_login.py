@@ -48,7 +48,7 @@ class SshLogin:
             except (asyncssh.Error, ValueError) as error:
                 raise _explained(error, hop, trust) from error
         if trust and trust.is_first_use and (key := connection.get_server_host_key()):
-            self._host_keys.record(hop, key)
+            self._host_keys.remember(hop, key)
             self._warn(f"{hop.address.authority} has the key {key.get_algorithm()} {key.get_fingerprint()}")
         return connection
 

@@ -136,7 +136,7 @@ class WinRmSession:
             await asyncio.wait_for(self._call(function), _SECONDS_TO_END)
 
     def _connect(self) -> socket.socket:
-        """Called on the thread."""
+        """Opens a socket to the host. It runs on the session's thread."""
         if self.is_closed:
             raise RemoteError("the session is closed")
         dialling = asyncio.wait_for(self._dial(self._hop.address), _SECONDS_TO_DIAL)

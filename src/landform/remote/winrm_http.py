@@ -56,7 +56,7 @@ class _Adapter(HTTPAdapter):
         return self._pool
 
     def cert_verify(self, *_: Any, **__: Any) -> None:
-        """`connect` has checked the certificate."""
+        """Does nothing, since `connect` has already checked the certificate."""
 
     def close(self) -> None:
         self._pool.close()

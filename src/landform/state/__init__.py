@@ -1,1 +1,1 @@
-"""The state model, its formats, the filter and journal records."""
+"""The state model, its file formats, the filter, moves, and the interface that an apply writes through."""

@@ -1,4 +1,4 @@
-"""Whether two snapshots say the same, however their JSON was spelled."""
+"""Compares snapshots by content, whatever the formatting of their JSON."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from landform.state.model import CheckResult, Identity, Snapshot, StoredObject, 
 
 
 def same_content(one: Snapshot, other: Snapshot) -> bool:
-    """Lineage and serial take no part."""
+    """Whether the resources, outputs and checks are equal. Lineage and serial are ignored."""
     return (
         one.resources.keys() == other.resources.keys()
         and one.vacant == other.vacant

@@ -23,7 +23,7 @@ Origins = Mapping[InstanceAddress, InstanceAddress]  # each moved instance's old
 
 
 def follow_moves(state: Snapshot, origins: Origins, among: Container[InstanceAddress] | None = None) -> None:
-    """Call it once the objects are at their new addresses. `among` limits it to some of the state's instances."""
+    """Renames dependencies, once the objects are at their new addresses. `among` limits it to some instances."""
     if all(new.config == old.config for new, old in origins.items()):
         return
     objects = {slot: stored for slot, stored, _ in state.objects() if among is None or slot.address in among}
@@ -53,14 +53,14 @@ class _NewNames:
                 self._names[block, module].add(str(new.config))
 
     def of(self, block: str, seen_from: ModuleInstance) -> set[str]:
-        """Instances of one module are independent of each other."""
+        """The block's new names. Within one module, only the dependent's own module instance counts."""
         if block not in self._paths:
             return {block}
         return self._names[block, seen_from if self._paths[block] == seen_from.path else None]
 
 
 def _drop_cycles(objects: Mapping[Slot, StoredObject], unlisted: Mapping[Slot, set[str]]) -> None:
-    """If both ends of a chain move into one block, the chain becomes a cycle, which could never be destroyed."""
+    """Drops new dependencies that close a cycle, as when both ends of a chain move into one block."""
     graph: dict[str, set[str]] = defaultdict(set)
     additions: dict[str, list[set[str]]] = defaultdict(list)
     for slot, stored in objects.items():

@@ -15,7 +15,7 @@ _Instances = dict[InstanceKey, list[tuple[InstanceKey, str | None]]]
 
 
 def part_address(part: Part) -> str:
-    """As the filter takes it."""
+    """The address that selects this part in the filter."""
     if isinstance(part, Slot):
         return f"{part.address}.deposed.{part.deposed}" if part.deposed else str(part.address)
     return str(part)
@@ -28,14 +28,14 @@ def _order(part: Part) -> tuple[Any, ...]:
 
 
 class StateIndex:
-    """The snapshot must not change while the index is in use."""
+    """Looks up a snapshot's parts by address. The snapshot must not change while the index is in use."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._by_key: dict[ResourceAddress, _Instances] = {}
 
     def select(self, selectors: Iterable[Selector]) -> list[Part]:
-        """Each part once, in the peers' order."""
+        """The selected parts, without duplicates, in the peers' order."""
         found = [list(self.matches(selector)) for selector in selectors]
         return found[0] if len(found) == 1 else sorted(set().union(*found), key=_order)
 

@@ -21,7 +21,7 @@ class Header(Struct, frozen=True):
 
 
 class DamagedStateError(ExternalError):
-    """The bytes are not a whole state, so an earlier snapshot is the way back."""
+    """The stored bytes are not a complete state. The user can restore an earlier snapshot."""
 
     def __init__(self, name: str, cause: str, advice: str = "") -> None:
         super().__init__("Failed to read state", f"The state in {name} {cause}. It was left as it is.{advice}")
@@ -46,7 +46,7 @@ def encode_state(snapshot: Snapshot) -> bytes:
 
 
 def read_header(data: bytes, name: str) -> Header:
-    """What identifies a state of a version that we read."""
+    """The version, lineage and serial. Raises if landform cannot read that version."""
     if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
         raise ExternalError("Unsupported state file encoding", f"{name} is UTF-16 text. Save it as UTF-8.")
     try:

@@ -35,7 +35,7 @@ class StoredObject(Struct, frozen=True, kw_only=True, gc=False):
 
     @property
     def listed_dependencies(self) -> tuple[str, ...]:
-        """Those that the peers see."""
+        """The dependencies that go in the file's `dependencies` field, which the peers read."""
         return tuple(each for each in self.dependencies if each not in self.unlisted)
 
 

@@ -29,7 +29,7 @@ def move(source: Snapshot, origin: Target, destination: Snapshot, goal: Target) 
 
 
 def _follow_between(source: Snapshot, destination: Snapshot, origins: Origins) -> None:
-    """A dependent may cross before its dependency or after. A name that a state has of its own keeps its meaning."""
+    """Renames dependencies in both states, since a dependent may move later. A state's own names take precedence."""
     residents = {slot.address for slot, _, _ in destination.objects()} - origins.keys()
     here, there = {each.config for each in source.resources}, {each.config for each in residents}
     follow_moves(source, {new: old for new, old in origins.items() if new.config not in here})
@@ -95,7 +95,7 @@ def _move_instance(source: Snapshot, origin: InstanceAddress, destination: Snaps
 
 
 def _unlist_dependencies(snapshot: Snapshot, origin: Target) -> None:
-    """The peers empty the list of each object that depends on what moved."""
+    """Empties the `dependencies` field of each object that depends on what moved, as the peers do."""
     if origin.resource is not None:
         name = str(ResourceAddress(origin.module, origin.resource).config)
     elif all(key is None for _, key in origin.module.steps):

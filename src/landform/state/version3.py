@@ -131,7 +131,7 @@ def _dependencies(address: InstanceAddress, text: str, beneath: Mapping[tuple[st
 
 
 def _as_collections(value: Value) -> Value:
-    """The language then had only lists and maps, so uniform arrays and objects were those."""
+    """Turns uniform arrays into lists and uniform objects into maps, the only collections of that time."""
     if isinstance(value.raw, tuple):
         items = [_as_collections(item) for item in value.raw]
         types = {item.type for item in items}

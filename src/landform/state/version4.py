@@ -157,7 +157,7 @@ def write_version4(snapshot: Snapshot) -> bytes:
 
 
 def compact(data: bytes) -> bytes:
-    """Attributes that came from an indented file still hold its line breaks."""
+    """Puts JSON on one line. Attributes that were read from an indented file still hold its line breaks."""
     return msgspec.json.format(data, indent=-1) if b"\n" in data else data
 
 

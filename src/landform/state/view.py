@@ -86,7 +86,7 @@ class State:
 
 
 def _unwrapped(data: Any) -> Any:
-    """A value of a dynamic type is stored as `{"value": ..., "type": ...}`.
+    """Replaces each `{"value": ..., "type": ...}`, the stored form of a dynamic value, by its value.
 
     The order tells it from the user's own data without a schema: every engine sorts the keys of a map or an object.
     """

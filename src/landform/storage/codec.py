@@ -1,8 +1,9 @@
-"""The one place where what is stored becomes bytes, and bytes become what was stored.
+"""Encodes and decodes the snapshots and journal entries of a store.
 
 `state/formats.py` knows the file format. The codec adds what happens between that and the disk or backend: `seal` and
 `unseal`, which here change nothing. The state, its backup and history, `errored.tfstate`, the files that recovery sets
 aside and each journal entry all pass through those two methods, so a codec that overrides them covers every copy.
+A plan file embeds its prior state through `state/formats.py`, without the codec.
 """
 
 from __future__ import annotations

@@ -38,14 +38,14 @@ class History:
         self._directory, self._backup, self._codec = directory, backup, codec
 
     def files(self) -> list[HistoryFile]:
-        """Oldest first."""
+        """The history's files, oldest first."""
         with reporting("Failed to read the state history", self._directory):
             paths = list(self._directory.iterdir()) if self._directory.is_dir() else []
         matches = ((re.fullmatch(r"(\d+)-serial-(\d+)\.json", path.name), path) for path in paths)
         return sorted(HistoryFile(int(match[1]), int(match[2]), path) for match, path in matches if match)
 
     def paths(self, *, with_backup: bool = True) -> list[Path]:
-        """Newest first. The backup is the newest only if a peer has written it since."""
+        """The history's files and the backup, newest first. The backup leads only if a peer wrote it last."""
         paths, backup = [file.path for file in reversed(self.files())], self._backup
         if not with_backup or backup is None or not backup.is_file():
             return paths
@@ -53,7 +53,7 @@ class History:
         return [backup, *paths] if is_newest else [*paths, backup]
 
     def snapshots(self) -> Iterator[tuple[EarlierState, Snapshot]]:
-        """Those that can be decoded, newest first, each once."""
+        """The distinct snapshots that can be decoded, newest first."""
         seen = set()
         for path in self.paths():
             with reporting("Failed to read the state history", path):

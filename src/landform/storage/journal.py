@@ -1,4 +1,4 @@
-"""What a journal must do, wherever it is kept.
+"""The interface of a journal, wherever it is stored.
 
 A journal is an ordered log of entries, each some bytes without a line break. One run at a time appends to it. What that
 run finds there, it discards only once the state holds it, so a journal that is still there tells of a run that died.
@@ -28,7 +28,7 @@ class AbandonedJournal(Struct, frozen=True):
 
 
 class Journal(ABC):
-    """Failures are raised as `Error`."""
+    """The log of one state's applies. Failures are raised as `Error`."""
 
     location: str  # names the journal in messages
     end = 0  # the position after the last entry that was read or appended; `discard` may renumber positions

@@ -1,4 +1,4 @@
-"""What a journal's entries say, and what replaying them over a stored state gives.
+"""The format of journal entries, and their replay over a stored state.
 
 An entry is a line of JSON: a `base`, an `intent` or a `result`. A `base` is written before each snapshot is, and names
 it by digest. Whichever snapshot a crash left in the backend, the changes that it lacks are those after its `base`.

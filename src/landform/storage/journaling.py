@@ -30,7 +30,7 @@ _SMALLEST_RESERVE: Final = 32 * 1024  # for each operation in flight
 
 
 class JournalingRecorder:
-    """A `Recorder`. Until the first intent nothing has changed out in the world, so nothing is journaled."""
+    """A `Recorder` that starts its journal at the first intent, since no real object has changed before that."""
 
     def __init__(self, store: Store, snapshot: Snapshot, interval: float = SNAPSHOT_SECONDS) -> None:
         self.state = snapshot
@@ -98,7 +98,7 @@ class JournalingRecorder:
                 self._fail(error)
 
     def _fail(self, error: Error) -> Error:
-        """Remembers the first failure, with which every later `intend` refuses."""
+        """Remembers the first failure. Every later `intend` raises it."""
         if self._failure is None:
             cause = error.diagnostics[0]
             detail = f"{cause.detail} No operation is started that cannot be recorded."
@@ -106,7 +106,7 @@ class JournalingRecorder:
         return self._failure
 
     def _begin(self) -> None:
-        """The journal needs a base that the backend holds, and moves and refreshes may have changed this one."""
+        """Starts the journal. It must extend a stored snapshot, so the plan's moves and refreshes are saved first."""
         try:
             if version := self._snapshots.successor(self.state):
                 self._snapshots.save(version, interim=True)

@@ -1,4 +1,4 @@
-"""What a journal that was left behind adds to the stored state.
+"""Recovers the work of an interrupted apply from its journal.
 
 Any reader replays it in memory. A run that may write also folds it in: it saves the replayed state, and then leaves in
 the journal only the intents whose outcome nobody knows. A kill at any point of that leaves a journal that replays to
@@ -92,18 +92,18 @@ class Recovery:
         return True
 
     def announce(self, version: Version) -> None:
-        """Comes before a snapshot is saved, or a kill in between would make our own write look like another tool's."""
+        """Logs a snapshot before it is saved. Otherwise, after a kill, our own write would look like another tool's."""
         self._journal.append([base_entry(version.snapshot, version.digest, self._codec)])
 
     def restart(self, unsettled: Sequence[Intent]) -> None:
-        """Makes the journal hold these intents and extend the stored snapshot, and nothing else."""
+        """Replaces the journal by one that extends the stored snapshot and holds only these intents."""
         earlier, stored = self._journal.end, self._snapshots.stored
         intents = [intent_entry(intent, self._codec) for intent in unsettled]
         self._journal.append([*intents, base_entry(stored.snapshot, stored.digest, self._codec)])
         self._journal.discard(earlier)
 
     def keep_only(self, unsettled: Sequence[Intent]) -> None:
-        """For when the stored state holds all that the journal knows."""
+        """Drops all but these intents from the journal. The stored state must already hold its results."""
         self.unsettled = unsettled
         if unsettled:
             self.restart(unsettled)

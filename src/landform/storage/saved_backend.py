@@ -46,7 +46,7 @@ def _path(context: Context) -> Path:
 
 
 def initialised_backend(context: Context, block: BackendSettings | None) -> BackendSettings:
-    """The settings that `init` saved, if they still stand for this block."""
+    """The settings that `init` saved. Raises if the backend block has changed since."""
     saved = read_saved_backend(context)
     if saved is None and block is None:
         return BackendSettings()
@@ -91,7 +91,7 @@ def forget_backend(context: Context) -> None:
 
 
 def _hashes(block: BackendSettings) -> list[int]:
-    """OpenTofu's and Terraform's. Each hashes the block as an object with every argument that it knows."""
+    """The block's hash as OpenTofu and as Terraform compute it: each includes every argument that it knows."""
     kind = kind_of(block.type)
     texts = [
         _object_text(block.arguments, kind.types, "", lacks) for lacks in (kind.only_terraform, kind.only_opentofu)

@@ -106,7 +106,7 @@ class Snapshots:
             self._warn(warning(error.diagnostics[0].summary, error.diagnostics[0].detail))
 
     def _refuse_if_overtaken(self) -> None:
-        """The lock cannot rule this out: it may be off, or have been forced open."""
+        """Raises if another run has written since our read. That can happen with -lock=false or after force-unlock."""
         found, ours = self._backend.read(), self.stored.snapshot
         if not found or not found.strip() or found in (self.stored.data, self._attempted):
             return

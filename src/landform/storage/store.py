@@ -48,7 +48,7 @@ class Store:
 
     @contextmanager
     def locked(self, operation: str) -> Iterator[None]:
-        """Nested uses share the outermost lock."""
+        """Holds the state's lock. Nested uses share the outermost lock."""
         if self._is_locked or not self._options.lock:
             yield
             return
@@ -60,7 +60,7 @@ class Store:
                 self._is_locked = False
 
     def warn(self, diagnostic: Diagnostic) -> None:
-        """Once, however often the state is read."""
+        """Emits each warning once, however often the state is read."""
         if diagnostic not in self._warned:
             self._warned.add(diagnostic)
             self.context.warn(diagnostic)

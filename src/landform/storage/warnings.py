@@ -1,4 +1,4 @@
-"""What the user is told about an apply that did not end, or a state that is gone."""
+"""Warnings about an interrupted apply or a missing state."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def vanished(location: str) -> Diagnostic:
 
 
 def damaged(count: int, journal: str) -> Diagnostic:
-    detail = f"{count} record(s) in {journal} fail their checksum, so the state may lack what they held."
+    detail = f"{count} line(s) in {journal} fail their checksum, so the state may lack what they held."
     return _warning("Damaged journal", detail)
 
 

@@ -54,7 +54,7 @@ class Execution(Struct):
 
     @property
     def has_failed(self) -> bool:
-        """A job that failed can be `FINISHED` all the same."""
+        """Whether the job failed. Its state can be `FINISHED` even then."""
         return self.job_state in _FAILURES or self.job_result in _FAILURES
 
 
@@ -82,7 +82,7 @@ class _Shown(Struct):
 
 
 class Jobs:
-    """Made for one call of a resource's method. No error shows any of `secrets`."""
+    """The jobs API, for one call of a resource's method. Its errors never show any of `secrets`."""
 
     def __init__(
         self,
@@ -102,7 +102,7 @@ class Jobs:
         return decode(call, self._session.send(self._context, call), _Submitted).job_submit_result
 
     def ids_like(self, order: Order, since: float) -> set[str]:
-        """The jobs that this order could have made, since a time by our own clock."""
+        """The jobs that match this order and were submitted since a time, which is by our own clock."""
         query = urlencode({"job_name": order.job_name, "limit": 100, "sort_by": "desc"})
         call = self._call("GET", f"?{query}", f'list the jobs "{order.job_name}"', is_repeatable=False)
         reply = self._session.send(self._context, call)
@@ -141,7 +141,7 @@ class Jobs:
 
 
 def _clock_ahead(date: str) -> float:
-    """How far the server's clock is ahead of ours, as far as the whole seconds of a Date header can show that."""
+    """Seconds by which the server's Date header is ahead of our clock; 0 if within the header's precision."""
     with suppress(ValueError):
         if abs(ahead := parsedate_to_datetime(date).timestamp() - time.time()) > _DATE_PRECISION_SECONDS:
             return ahead

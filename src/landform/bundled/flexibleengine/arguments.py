@@ -1,4 +1,4 @@
-"""A job's arguments as MRS takes them, and the way back from how it shows them.
+"""Converts a job's fields to the arguments that MRS takes, and back.
 
 MRS shows a list as `[a, b]` and a map as `{k=v, l=w}`, with nothing escaped. So the way back is a guess, fit only for
 an import. No error here quotes an argument, since they often hold keys.
@@ -39,7 +39,7 @@ class Launch(Struct, frozen=True, kw_only=True):
 
 
 def fields_used_by(job_type: str) -> tuple[str, ...]:
-    """The first one is required."""
+    """The fields that this type of job uses. The first is required."""
     if job_type in SQL_TYPES:
         return "sql", "program_parameters"
     if job_type == "MapReduce":
@@ -81,13 +81,13 @@ def parse_properties(shown: str) -> dict[str, str]:
 
 
 def shows_arguments(shown: str, arguments: Sequence[str]) -> bool:
-    """The value of an `@name=value` may be masked."""
+    """Whether MRS shows these arguments. It may mask the value of an `@name=value`."""
     patterns = (_maskable(*each.split("=", 1)) if re.match("@.*=", each) else re.escape(each) for each in arguments)
     return re.fullmatch(rf"\[{_SEPARATOR.join(patterns)}\]", shown) is not None
 
 
 def shows_properties(shown: str, properties: Mapping[str, str]) -> bool:
-    """In any order, and maybe masked."""
+    """Whether MRS shows these properties. It may reorder or mask them."""
     return all(re.search(rf"(\{{|, ){_maskable(*entry)}(, |\}})", shown) for entry in properties.items())
 
 

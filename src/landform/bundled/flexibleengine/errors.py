@@ -16,7 +16,7 @@ class RequestFailed(sdk.Failure):
 
     @property
     def means_gone(self) -> bool:
-        """A 404 from the gateway is about a wrong endpoint. To take that for a missing job would run the job again."""
+        """Whether the job is missing. A gateway's 404 means a wrong endpoint, and must not make the job run again."""
         if self.status == 404:
             return not self.code.startswith("APIGW")
         return self.status == 400 and self.code in ("0176", "12000003")

@@ -17,7 +17,7 @@ _FIRST_PAUSE: Final = 1
 
 
 class Submitter:
-    """One for a provider. Jobs of one name take turns, so that none is taken for the job of another resource."""
+    """Submits a provider's jobs. Those of one name go one at a time, so that a search never finds another's job."""
 
     def __init__(self) -> None:
         self._turns: dict[str, threading.Lock] = {}

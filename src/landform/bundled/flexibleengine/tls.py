@@ -37,7 +37,7 @@ def tls_settings(provider: FlexibleEngine) -> ssl.SSLContext:
 
 @contextmanager
 def _as_file(context: sdk.Context, argument: str, given: str) -> Iterator[Path]:
-    """`ssl` loads a client's key from nothing but a file. Only its owner can read the one made here."""
+    """A path for a key or certificate, since `ssl` takes only files. PEM text goes to a private temporary file."""
     try:
         with NamedTemporaryFile() as copy:
             copy.write(given.encode() if "-----BEGIN" in given else path_in(context, given).read_bytes())

@@ -94,7 +94,7 @@ def decode(call: Call, reply: httpx.Response, shape: type[T]) -> T:
 
 
 def _patience(context: sdk.Context, call: Call) -> float:
-    """The operation's timeout cuts short only what can be asked again. The reply to a submit holds the job's id."""
+    """How long to wait for a reply. The operation's timeout does not cut a submit short: its reply has the job's id."""
     if not call.is_repeatable:
         return _REQUEST_SECONDS
     return min(_REQUEST_SECONDS, max(context.seconds_left, _LAST_REQUEST_SECONDS))
@@ -133,7 +133,7 @@ def _refusal(call: Call, reply: httpx.Response) -> RequestFailed:
 
 
 def _without(secrets: Collection[str], message: str) -> str:
-    """Single words go too, since an error about SQL quotes only a part of it."""
+    """Masks the secrets and each word in them, since an error about SQL quotes only a part of it."""
     whole = {secret for secret in secrets if len(secret) >= _SHORTEST_SECRET}
     for secret in sorted(whole, key=len, reverse=True):
         message = message.replace(secret, "***")

@@ -22,7 +22,7 @@ _CLOCK_SKEW: Final = timedelta(minutes=1)
 
 
 class RemoteGroup:
-    """Made for one call of a resource's method."""
+    """The API of one group, for one call of a resource's method."""
 
     def __init__(self, context: sdk.Context, clients: Clients, region: str, name: str) -> None:
         self._context = context
@@ -75,7 +75,7 @@ class RemoteGroup:
             raise sdk.Failure("Game server group was not deleted", f"The status of {self._subject} is {self._status}.")
 
     def tags(self, arn: str) -> dict[str, str] | None:
-        """None while the group is in no state to tell."""
+        """The group's tags, or None if its status does not allow reading them."""
         try:
             reply = self._call("gamelift", "list_tags_for_resource", ResourceARN=arn)
         except CallFailed as failure:
@@ -103,7 +103,7 @@ class RemoteGroup:
         return list(reply.get("ScalingPolicies", ()))
 
     def _made_despite(self, failure: CallFailed, role_arn: str, started: datetime) -> Json:
-        """An attempt whose reply was lost may have made the group. An older one of that name is somebody else's."""
+        """The group, if a create that failed has made it anyway; else raises. An older namesake is not ours."""
         try:
             group = self._context.retry(self._describe, is_not_found, attempts=_FIRST_SIGHT_ATTEMPTS)
         except CallFailed as second:
@@ -116,7 +116,7 @@ class RemoteGroup:
         raise sdk.Failure(failure.summary, f"{failure.detail} {advice}")
 
     def _start_deleting(self) -> bool:
-        """Tells whether there is anything to wait for."""
+        """Asks for the delete, and returns whether there is anything to wait for."""
         if (group := self.find()) is None:
             return False
         if group.get("Status") not in ("DELETE_SCHEDULED", "DELETING"):
@@ -151,7 +151,7 @@ class RemoteGroup:
 
 
 def _is_made_since(group: Json, moment: datetime) -> bool:
-    """Our clock may be ahead of AWS's, so a group that is still starting is given some slack."""
+    """Whether the group was created since then. One still starting gets slack, as our clock may be ahead."""
     made: datetime | None = group.get("CreationTime")
     if group.get("Status") in _STARTING:
         return made is None or made >= moment - _CLOCK_SKEW

@@ -20,5 +20,5 @@ def is_not_found(error: Exception) -> bool:
 
 
 def is_refusal(error: Exception, text: str) -> bool:
-    """GameLift has one code for many refusals, so only the text tells them apart."""
+    """Whether this is the given refusal. GameLift has one code for many, so the text is compared too."""
     return isinstance(error, CallFailed) and error.code == "InvalidRequestException" and text in error.message

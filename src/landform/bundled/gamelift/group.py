@@ -161,7 +161,7 @@ class GameServerGroup(
             raise sdk.Failure("Invalid tags_all", detail, attribute="tags_all")
 
     def _moves_to_other_subnets(self) -> bool:
-        """GameLift never tells a group's subnets, so an imported one has none in its state."""
+        """Whether the subnets change. GameLift never reports them, so an imported group has none in its state."""
         if not sdk.is_known(self.vpc_subnets):
             return True
         if self.prior.vpc_subnets or not self.vpc_subnets:
@@ -170,7 +170,7 @@ class GameServerGroup(
         return self.vpc_subnets != {subnet.strip() for subnet in found.get("VPCZoneIdentifier", "").split(",")}
 
     def _read_results(self) -> None:
-        """Takes only what the plan left open. Any other difference is drift, for the next plan to show."""
+        """Fills in what the plan left unknown. Any other difference is drift, for the next plan to show."""
         if (found := sdk.replace(self).read()) is None:
             raise sdk.Failure("Game server group disappeared", f'The group "{self.id}" was gone when it was read back.')
         self.arn, self.auto_scaling_group_arn = found.arn, self.auto_scaling_group_arn or found.auto_scaling_group_arn

@@ -10,13 +10,13 @@ from landform.bundled.environment import needing_extra
 
 @cache
 def model_loader() -> Any:
-    """One for the process, since the files never change and are slow to parse."""
+    """The loader of API models. The process shares one, since the files never change and are slow to parse."""
     with needing_extra("aws"):
         from botocore.loaders import Loader
     return Loader()
 
 
 def instance_types() -> list[str]:
-    """From the model, so that a newer botocore brings the newer types."""
+    """The valid instance types, from botocore's model, so that a newer botocore brings newer types."""
     shapes = model_loader().load_service_model("gamelift", "service-2")["shapes"]
     return list(shapes["GameServerGroupInstanceType"]["enum"])

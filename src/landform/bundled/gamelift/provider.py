@@ -57,7 +57,7 @@ class GameLift(sdk.Provider, resources=[GameServerGroup], version="1.0.0"):
         return self._clients
 
     def default_region(self) -> str:
-        """May be unknown."""
+        """The provider's region, which may be unknown during a plan."""
         if sdk.is_known(self):
             return self._clients.region
         region: str = sdk.UNKNOWN if self.region in (None, "") else self.region

@@ -10,7 +10,7 @@ Tags = Mapping[str, str | None]
 
 
 def effective(tags: Tags | None) -> dict[str, str]:
-    """Without those that are null, and those that only AWS may set."""
+    """The tags to set, leaving out those that are null and those that only AWS may set."""
     return {key: value for key, value in (tags or {}).items() if value is not None and not key.startswith("aws:")}
 
 

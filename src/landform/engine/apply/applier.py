@@ -29,11 +29,11 @@ from landform.state.recorder import Recorder, Update
 
 
 async def apply_plan(
-    run: Run, changeset: Changeset, variables: GivenValues, recording: AbstractAsyncContextManager[Recorder]
+    run: Run, changeset: Changeset, variables: GivenValues, open_recorder: AbstractAsyncContextManager[Recorder]
 ) -> int:
     """Returns how many planned updates turned out to change nothing."""
     check_files_unchanged(changeset.files, run.functions)
-    async with recording as recorder:
+    async with open_recorder as recorder:
         if changeset.options.mode == "refresh-only":
             _save_refresh(run, changeset, recorder)
             return 0

@@ -34,7 +34,7 @@ def copy_module(context: Context, text: str) -> None:
 
 
 def _copy(module: Path, destination: Path) -> None:
-    """Hidden files stay behind, as in the peers: they belong to the module's repository."""
+    """Copies the module without hidden files, as the peers do: those belong to its repository."""
 
     def left_behind(folder: str, names: list[str]) -> list[str]:
         return [name for name in names if name.startswith(".") or Path(folder, name).resolve() == destination.resolve()]

@@ -71,7 +71,7 @@ class Fetcher:
 
 
 def _find_subdirectory(source: RemoteSource, package: Path) -> str:
-    """The subdirectory may be a pattern, as for an archive that holds one folder of unknown name."""
+    """Finds the module within its package. A pattern may stand for an archive's one folder of unknown name."""
     if not source.subdirectory:
         return ""
     pattern = source.subdirectory

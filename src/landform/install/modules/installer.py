@@ -16,7 +16,7 @@ from landform.install.cli_config import load_cli_config
 from landform.install.files import disk_errors, staged
 from landform.install.modules.fetcher import Fetcher
 from landform.install.modules.locator import blaming, requested_source, what_changed
-from landform.install.modules.manifest import Record, read_manifest, write_manifest
+from landform.install.modules.manifest import InstalledModule, read_manifest, write_manifest
 from landform.install.modules.sources import LocalSource, RegistrySource, RemoteSource
 from landform.install.network import Network
 from landform.install.urls import redacted
@@ -38,14 +38,14 @@ class _Installer:
         self._fetcher = fetcher
         self._upgrade = upgrade
         self._saved = read_manifest(context)
-        self._records = dict(self._saved)
+        self._installed = dict(self._saved)
         self._within_package: dict[ModulePath, str] = {}  # where each module lies in the package that was fetched
         self._announced = False
 
     def save(self) -> None:
-        if self._records != self._saved:
-            write_manifest(self._context, self._records)
-            self._saved = dict(self._records)
+        if self._installed != self._saved:
+            write_manifest(self._context, self._installed)
+            self._saved = dict(self._installed)
 
     def locate(self, request: ModuleRequest) -> str:
         if not self._announced:
@@ -55,15 +55,15 @@ class _Installer:
         with blaming(request.range), disk_errors(f'install the module "{key}"'):
             source = requested_source(request)
             if isinstance(source, LocalSource):
-                record = Record(key=key, source=str(source), dir=self._local(request, source))
+                entry = InstalledModule(key=key, source=str(source), dir=self._local(request, source))
             else:
                 package = _join(self._context.data_path, "modules", key)
-                record = self._current(request, source, key) or self._fetch(request, source, key, package)
-                self._within_package[request.path] = _join(".", record.dir.removeprefix(package).lstrip("/"))
-        if self._upgrade or self._records.get(key) != record:
-            self._say(f"- {key} in {record.dir}")
-        self._records[key] = record
-        return record.dir
+                entry = self._current(request, source, key) or self._fetch(request, source, key, package)
+                self._within_package[request.path] = _join(".", entry.dir.removeprefix(package).lstrip("/"))
+        if self._upgrade or self._installed.get(key) != entry:
+            self._say(f"- {key} in {entry.dir}")
+        self._installed[key] = entry
+        return entry.dir
 
     def _say(self, message: str) -> None:
         self._context.emit(Notice(message))
@@ -80,24 +80,28 @@ class _Installer:
             raise ConfigError("Unreadable module directory", f"There is no directory {directory}.")
         return _follow_links(self._context.directory, directory)
 
-    def _current(self, request: ModuleRequest, source: RegistrySource | RemoteSource, key: str) -> Record | None:
-        record = self._records.get(key)
-        if self._upgrade or record is None or what_changed(record, source, request.version):
+    def _current(
+        self, request: ModuleRequest, source: RegistrySource | RemoteSource, key: str
+    ) -> InstalledModule | None:
+        entry = self._installed.get(key)
+        if self._upgrade or entry is None or what_changed(entry, source, request.version):
             return None
-        return record if (self._context.directory / record.dir).is_dir() else None
+        return entry if (self._context.directory / entry.dir).is_dir() else None
 
-    def _fetch(self, request: ModuleRequest, source: RegistrySource | RemoteSource, key: str, package: str) -> Record:
+    def _fetch(
+        self, request: ModuleRequest, source: RegistrySource | RemoteSource, key: str, package: str
+    ) -> InstalledModule:
         remote, version = self._fetcher.resolve(source, request.version)
         name = f"{source.package} {version}" if isinstance(source, RegistrySource) else redacted(str(source))
         self._say(f"Downloading {name} for {key}...")
         target = self._context.directory / package
         with staged(target) as new:
             subdirectory = self._fetcher.fetch(remote, new)
-            # A run that is killed after the swap must not find the old record beside the new files.
-            self._records.pop(key, None)
+            # A run that is killed after the swap must not find the old entry beside the new files.
+            self._installed.pop(key, None)
             self.save()
         self._fetcher.remember(remote, target)
-        return Record(key=key, source=str(source), version=version, dir=_join(package, subdirectory))
+        return InstalledModule(key=key, source=str(source), version=version, dir=_join(package, subdirectory))
 
 
 def _join(*paths: str) -> str:
@@ -105,7 +109,7 @@ def _join(*paths: str) -> str:
 
 
 def _follow_links(root: Path, path: str) -> str:
-    """The peers record a local module's real directory, which stays relative unless a link is absolute."""
+    """A local module's real directory, as the peers store it. It stays relative unless a link is absolute."""
     real = "."
     for step in Path(path).parts:
         here = root / real / step

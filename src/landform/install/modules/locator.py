@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from landform.config.loader import ModuleRequest
 from landform.context import Context
 from landform.diagnostics import ConfigError, Error, Range
-from landform.install.modules.manifest import Record, read_manifest
+from landform.install.modules.manifest import InstalledModule, read_manifest
 from landform.install.modules.sources import ModuleSource, RegistrySource, parse_source, same_source
 from landform.versions import Constraints, Version
 
@@ -21,24 +21,24 @@ class InstalledModules:
         self._context = context
 
     @cached_property
-    def _records(self) -> dict[str, Record]:
+    def _installed(self) -> dict[str, InstalledModule]:
         return read_manifest(self._context)
 
     def locate(self, request: ModuleRequest) -> str:
         source = requested_source(request)
-        record = self._records.get(".".join(request.path))
-        if record and (change := what_changed(record, source, request.version)):
+        entry = self._installed.get(".".join(request.path))
+        if entry and (change := what_changed(entry, source, request.version)):
             detail = 'It differs from the module that is installed. Run "landform init".'
             raise ConfigError(change, detail, at=request.source_range)
-        if record is None or not (self._context.directory / record.dir).is_dir():
+        if entry is None or not (self._context.directory / entry.dir).is_dir():
             detail = 'This module is not yet installed. Run "landform init".'
             raise ConfigError("Module not installed", detail, at=request.range)
-        return record.dir
+        return entry.dir
 
 
 @contextmanager
 def blaming(place: Range) -> Iterator[None]:
-    """Gives a place to errors that have none."""
+    """Adds this source range to errors that have none."""
     try:
         yield
     except Error as error:
@@ -54,11 +54,11 @@ def requested_source(request: ModuleRequest) -> ModuleSource:
     return source
 
 
-def what_changed(record: Record, source: ModuleSource, constraints: str | None) -> str | None:
-    """The summary of an error, if the record does not answer the call."""
-    if not same_source(record.source, source):
+def what_changed(entry: InstalledModule, source: ModuleSource, constraints: str | None) -> str | None:
+    """The summary of an error if the installed module no longer matches the call's source or version."""
+    if not same_source(entry.source, source):
         return "Module source has changed"
     wanted = Constraints.parse(constraints or "", of_provider=False)
-    if constraints and not (record.version and wanted.allows(Version.parse(record.version))):
+    if constraints and not (entry.version and wanted.allows(Version.parse(entry.version))):
         return "Module version requirements have changed"
     return None

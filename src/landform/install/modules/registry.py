@@ -32,7 +32,7 @@ class _Download(Struct):
 
 
 class ModuleRegistry:
-    """Asks each question once, however many calls name the same module."""
+    """A registry client that caches its answers, since many calls may name the same module."""
 
     def __init__(self, network: Network) -> None:
         self._network = network
@@ -82,7 +82,7 @@ class ModuleRegistry:
 
 
 def referral(url: str, location: str) -> RemoteSource:
-    """The source that the server at `url` sends us on to."""
+    """The module source that the server at `url` points to."""
     if location.startswith(("/", "./", "../")):
         # Joined in parts, since a URL would lose the empty step in "//subdirectory".
         path, mark, query = location.partition("?")

@@ -33,7 +33,7 @@ class PackageCache:
 
     @cached_property
     def _root(self) -> Path:
-        """Where the home cannot be written, as in many containers, packages go straight to the data directory."""
+        """The shared cache's folder. Without a writable home, as in many containers, the data directory is used."""
         if self._chosen_root:
             return self._chosen_root
         shared = self._context.cache_directory / "providers"
@@ -99,7 +99,7 @@ class PackageCache:
         return package.expected & {zip_hash} | {content}
 
     def _note(self, zip_hash: str) -> Path:
-        """Holds the `h1:` of what an archive unpacked to, so that its signed checksum can vouch for a cached folder."""
+        """The file that maps an archive's checksum to the `h1:` of its content, to verify a cached folder by."""
         return self._context.cache_directory / "archives" / zip_hash.encode().hex()
 
     def _recall(self, package: Package) -> frozenset[str]:

@@ -101,7 +101,7 @@ class _Selector:
         return self._finder.newest_version(need)
 
     def _reuse(self, need: Need, version: str) -> _Selection | None:
-        """A package that is on this disk already, and that the lock file vouches for."""
+        """Finds a package that is already on this disk and matches the lock file."""
         for source in need.spellings(self._locks):
             release = Release(source, version, current_platform())
             if hashes := locked_hashes(self._locks, release):
@@ -124,7 +124,7 @@ class _Selector:
 
 
 def _entries(selection: _Selection, before: Locks, context: Context) -> dict[ProviderSource, Lock]:
-    """The selection's entry, and the other public registry's for as long as the two agree on the version."""
+    """The lock entries to write: the selection's, and the other public registry's if its version is the same."""
     need, release = selection.need, selection.release
     entries = {
         source: Lock(release.version, need.constraints, before[source].hashes)

@@ -25,7 +25,7 @@ class Need(Struct, frozen=True):
         return Constraints.parse(self.constraints).allows(Version.parse(version))
 
     def spellings(self, locks: Locks) -> list[ProviderSource]:
-        """Both public hosts name the same provider. A spelling that is locked comes first."""
+        """The provider's address on each public registry, with the one in the lock file first."""
         hosts = [self.home.host] if self.home.identity.host else [self.home.host, OPENTOFU_REGISTRY, TERRAFORM_REGISTRY]
         sources = [ProviderSource(host, self.home.namespace, self.home.type) for host in dict.fromkeys(hosts)]
         return sorted(sources, key=lambda source: source not in locks)
@@ -42,7 +42,7 @@ class Need(Struct, frozen=True):
 
 
 def plugin_needs(requirements: Requirements, context: Context) -> list[Need]:
-    """One for each provider that comes in a package: not those built in, in Python, or already running."""
+    """The providers to install. Those that are built in, in Python or already running are left out."""
     running = _already_running(context)
     spellings: dict[ProviderSource, list[ProviderSource]] = {}
     for source in requirements:

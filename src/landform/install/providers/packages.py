@@ -18,7 +18,7 @@ from landform.versions import Version
 
 
 def is_version(text: str) -> bool:
-    """Versions become folder names, so nothing else that a server lists may pass for one."""
+    """Whether the text is a valid version. It comes from a server and becomes a folder name, so this is strict."""
     try:
         return str(Version.parse(text)) == text
     except Error:
@@ -56,7 +56,7 @@ class Origin(Protocol):
     """A registry or a mirror. `str` names it for the user."""
 
     def versions(self, source: ProviderSource) -> list[str]:
-        """Empty if it does not know the provider."""
+        """The provider's versions, or none if this origin does not know the provider."""
 
     def package(self, release: Release) -> Package | None: ...
 

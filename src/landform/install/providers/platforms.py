@@ -110,7 +110,7 @@ def _fetch_all(
 
 
 def _hashes(package: Package, cache: PackageCache, keep_in: Path | None) -> frozenset[str]:
-    """Checked against the origin only: the lock file may not know this platform yet."""
+    """A package's hashes, checked against its origin only, since the lock file may lack this platform."""
     if isinstance(package.location, Path) and package.location.is_dir():
         return cache.unpack(package, frozenset()).hashes
     with TemporaryDirectory(prefix="landform-") as scratch, cache.archive(package, Path(scratch, "zip")) as archive:

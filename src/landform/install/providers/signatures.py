@@ -49,7 +49,7 @@ def _signed_by(key: SignedPublicKey, signature: DetachedSignature, document: byt
 
 
 def _has_expired(created: int, self_signatures: list[Signature]) -> bool:
-    """A key is renewed by a newer signature on itself."""
+    """Whether the key has expired, by its newest self-signature."""
     newest = max(self_signatures, key=lambda each: each.created() or 0, default=None)
     lifetime = newest.key_expiration_time() if newest else None
     return bool(lifetime and created + lifetime < time.time())

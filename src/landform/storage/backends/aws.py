@@ -35,7 +35,7 @@ _OLDER_ROLE: Final = {
 
 @contextmanager
 def aws_session(context: Context, arguments: Arguments) -> Iterator[AwsSession]:
-    """Raises botocore's exceptions."""
+    """A signed-in session, which is closed on exit. Raises botocore's exceptions."""
     env = {**context.env, **{name: arguments[name.lower()] for name in VARIABLES if arguments.get(name.lower())}}
     settings = {
         "region": required(arguments, "s3", "region", env.get("AWS_REGION") or env.get("AWS_DEFAULT_REGION")),

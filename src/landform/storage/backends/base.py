@@ -66,7 +66,7 @@ class LockedError(LockError):
 
 
 def check_lock_id(location: str, holder: LockInfo | None, lock_id: str) -> None:
-    """A lock is only ever released by its ID, so that one taken since is left alone."""
+    """Raises unless the lock has this ID, so that a lock which another run has taken since is never released."""
     if holder is None:
         raise ExternalError("Failed to unlock state", f"{location} is not locked.")
     if holder.id != lock_id:
@@ -81,7 +81,7 @@ class Backend(ABC):
 
     @abstractmethod
     def read(self) -> bytes | None:
-        """None if there is no state."""
+        """The state's bytes, or None if there is no state."""
 
     @abstractmethod
     def write(self, data: bytes) -> None: ...
@@ -98,7 +98,7 @@ class Backend(ABC):
 
     @abstractmethod
     def workspaces(self) -> list[str]:
-        """Those other than the default one."""
+        """The names of the workspaces, without the default one."""
 
     @abstractmethod
     def delete(self) -> None: ...
@@ -107,7 +107,7 @@ class Backend(ABC):
     def close(self) -> None: ...
 
     def read_checked(self) -> bytes | None:
-        """`read`, held against a checksum if the backend keeps one."""
+        """Reads the state, and verifies its checksum if the backend keeps one."""
         return self.read()
 
     @property
@@ -126,5 +126,5 @@ class Backend(ABC):
 
     @property
     def is_diverted(self) -> bool:
-        """Whether what was read is yet to be copied to where writes go."""
+        """Whether -state-out names another file, which has not been written yet."""
         return False

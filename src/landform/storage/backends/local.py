@@ -132,7 +132,7 @@ class LocalBackend(Backend):
                 rmtree(self._home)
 
     def set_aside(self) -> None:
-        """Leaves the state only as its backup."""
+        """Moves the state to its backup file, after a migration to another backend."""
         with reporting("Failed to set the local state aside", self.location):
             write_atomically(Path(f"{self._target}.backup"), self._target.read_bytes())
             self._remove()

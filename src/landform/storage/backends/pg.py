@@ -109,7 +109,7 @@ class PgBackend(Backend):
 
     @contextmanager
     def _creating(self) -> Iterator[None]:
-        """A peer that finds no row holds one of these locks for its whole run; everyone else, for a moment."""
+        """Holds the locks that guard the creation of a row. A peer that found no row keeps one for its whole run."""
         taken = []
         try:
             for key in self._creation_locks:
@@ -173,7 +173,7 @@ class PgBackend(Backend):
         return cursor.fetchall() if cursor.description else []
 
     def _connected(self) -> psycopg.Connection[Any]:
-        """A new connection takes back the lock that went with the old one."""
+        """The open connection. After a reconnect it takes the lock again, or raises `LockError`."""
         if self._connection is None:
             connection = psycopg.connect(
                 make_conninfo(**self._parameters),

@@ -23,7 +23,7 @@ class BackendSettings(Struct, frozen=True):
 
 
 def open_backend(context: Context, settings: BackendSettings, workspace: str, codec: StateCodec = CLEAR) -> Backend:
-    """A backend that must store something before it can lock stores an empty state, which `codec` encodes."""
+    """`codec` encodes the empty state that the local and pg backends must store before they can lock."""
     match settings.type:
         case "s3":
             with _needing_extra("aws", settings):

@@ -36,7 +36,7 @@ def try_lock(descriptor: int) -> bool:
 
 
 def read_settled(path: Path) -> bytes | None:
-    """Reads without the lock, again if a write got in the way."""
+    """Reads the file without the lock, and retries if it changed during the read."""
     while True:
         try:
             with path.open("rb") as file:
@@ -129,7 +129,7 @@ class StateFile:
 
 
 def _link(existing: Path, new: Path) -> bool:
-    """False where the file system cannot make the link."""
+    """Makes a hard link. Returns False if the file system cannot."""
     try:
         os.link(existing, new)
     except FileExistsError:
