@@ -1,5 +1,6 @@
 import pytest
 
+from landform.diagnostics import ConfigError
 from landform.outbound.proxies import proxy_for
 
 
@@ -36,3 +37,10 @@ def test_the_variable_goes_by_scheme_and_upper_case_comes_first():
     env = {"HTTPS_PROXY": "upper.example:1", "https_proxy": "lower.example:1"}
     assert proxy_for("https://a.example", env) == "http://upper.example:1"
     assert proxy_for("http://a.example", env) is None
+
+
+@pytest.mark.parametrize("proxy", ["ftp://me:hunter2@p", "me:hunter2@p:port", "http://", "http://[", "http://p\r"])
+def test_a_bad_proxy_is_refused_without_showing_it(proxy):
+    with pytest.raises(ConfigError, match="HTTPS_PROXY must be") as caught:
+        proxy_for("https://a.example", {"https_proxy": proxy})
+    assert "hunter2" not in str(caught.value)

@@ -6,14 +6,15 @@ from contextlib import closing
 import psycopg
 import pytest
 
-from landform.diagnostics import Error
+from landform import Workspace
+from landform.diagnostics import Error, LockError
 from landform.operations.storage import read_remote_state
 from landform.storage.backends.base import LockedError
 from landform.storage.backends.registry import BackendSettings
 from landform.storage.opening import store_at
 from landform.storage.options import StateOptions
 from landform.values.python import from_python
-from tests.support.servers import Certificate
+from tests.support.servers import Certificate, FileServer
 from tests.support.state_servers import StateServer, serving
 from tests.support.states import addresses_in, snapshot_of
 
@@ -76,6 +77,31 @@ def test_bad_settings_are_refused_by_name(context, backend, arguments, message):
 def test_state_flags_are_refused_for_a_remote_state(context):
     with pytest.raises(Error, match="name local files"):
         store_at(context, StateOptions(path="x.tfstate"), BackendSettings("s3"), "default")
+
+
+@pytest.mark.parametrize("kind", ["local", "s3", "dynamodb", "pg", "http"])
+def test_a_held_lock_is_a_lock_error_in_the_library(project, new_backend, use_backend, kind):
+    use_backend(new_backend(kind))
+    with (
+        Workspace(project.directory, env=project.env) as first,
+        Workspace(project.directory, env=project.env) as second,
+    ):
+        first.init()
+        with first.locked():
+            for operation in (second.plan, second.apply, second.destroy):
+                with pytest.raises(LockError, match="Another run holds the lock"):
+                    operation()
+        assert not second.plan().has_changes
+
+
+def test_the_http_backends_lock_has_its_own_route(context, new_backend, open_at):
+    with FileServer({"http://states.test/a": b"by proxy"}) as proxy:
+        context.env["HTTP_PROXY"] = proxy.url
+        addresses = new_backend("http").arguments | {"address": "http://states.test/a"}
+        first, second = (open_at(BackendSettings("http", addresses)) for _ in range(2))
+        assert first.backend.read() == b"by proxy"
+        with first.locked("apply"), pytest.raises(LockError), second.locked("plan"):
+            pass
 
 
 def test_s3_gives_back_its_lock_file_if_dynamodb_is_taken(new_backend, open_at, aws):

@@ -81,6 +81,16 @@ def test_the_lock_file_keeps_a_second_run_out(context, bucket, certificate):
             assert second.read().is_empty
 
 
+def test_a_lock_that_cannot_be_read_is_still_a_held_lock(context, bucket, certificate):
+    context.env["SSL_CERT_FILE"] = str(certificate.path)
+    keys = [{"encrypt": True, "sse_customer_key": b64encode(secrets.token_bytes(32)).decode()} for _ in range(2)]
+    first, second = (
+        store_at(context, StateOptions(), BackendSettings("s3", bucket.arguments | key), "default") for key in keys
+    )
+    with closing(first), closing(second), first.locked("apply"), pytest.raises(LockError), second.locked("plan"):
+        pass
+
+
 class Listening(QuietHandler):
     def do_PUT(self):
         self.server.put = self.headers, self.rfile.read(int(self.headers.get("Content-Length", 0)))

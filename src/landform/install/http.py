@@ -144,15 +144,12 @@ class Http:
 
     def _client(self, proxy: str | None) -> httpx.Client:
         headers = {"User-Agent": f"landform/{VERSION}"}
-        try:
-            with self._lock:
-                if proxy not in self._clients:
-                    self._clients[proxy] = httpx.Client(
-                        verify=self._tls, proxy=proxy, timeout=self._timeout, headers=headers, trust_env=False
-                    )
-                return self._clients[proxy]
-        except (ValueError, ImportError, httpx.InvalidURL):
-            raise ConfigError("Invalid proxy", "HTTPS_PROXY and HTTP_PROXY must be http: or https: URLs.") from None
+        with self._lock:
+            if proxy not in self._clients:
+                self._clients[proxy] = httpx.Client(
+                    verify=self._tls, proxy=proxy, timeout=self._timeout, headers=headers, trust_env=False
+                )
+            return self._clients[proxy]
 
 
 def _failure(url: str, reason: str) -> ExternalError:

@@ -54,11 +54,18 @@ class HttpBackend(Backend):
         self.location = str(self._address.copy_with(userinfo=b"", query=None, fragment=None))
         self._waits = _waits(settings)
         self._lock_id: str | None = None
+        tls, urls = _tls(context, settings), filter(None, (self._lock_address, self._unlock_address))
         self._client = httpx.Client(
             auth=(settings["username"], settings["password"]) if settings["username"] else None,
             headers={"User-Agent": f"landform/{VERSION}", **_headers(settings)},
-            verify=_tls(context, settings),
+            verify=tls,
             proxy=proxy_for(self.location, context.env),
+            mounts={  # the lock may be on another host, which NO_PROXY treats differently
+                f"{url.scheme}://{url.netloc.decode()}": httpx.HTTPTransport(
+                    tls, proxy=proxy_for(str(url), context.env)
+                )
+                for url in urls
+            },
             timeout=_TIMEOUT,
             trust_env=False,
         )

@@ -190,7 +190,10 @@ class S3Backend(Backend):
         with self._reporting("Error acquiring the state lock"), ExitStack() as undo:
             for lock in self._locks:
                 if not lock.take(info):
-                    holder = lock.holder()
+                    try:
+                        holder = lock.holder()
+                    except ClientError:  # as when the holder has encrypted it with a key that is not ours
+                        holder = None
                     if holder is None or holder.id != info.id:  # else a retry has met our own first attempt
                         raise LockedError(self.location, holder)
                 undo.callback(lock.release)
