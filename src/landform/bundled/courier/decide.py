@@ -1,4 +1,4 @@
-"""Decides what a rollout does, from the ledger and the wanted deployment. Nothing here touches a host."""
+"""Decides what a rollout does, from the private state and the wanted deployment. Nothing here touches a host."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
-from landform.bundled.courier.ledger import HostRecord, Ledger, Release
 from landform.bundled.courier.model import Status
+from landform.bundled.courier.private_state import DeploymentState, HostRecord, Release
 
 _T = TypeVar("_T")
 
@@ -34,18 +34,18 @@ def need_of(record: HostRecord, fingerprint: str) -> Need:
     return Need.SWITCH if record.staged and record.staged.fingerprint == fingerprint else Need.INSTALL
 
 
-def is_settled(ledger: Ledger, identities: Sequence[str], fingerprint: str) -> bool:
+def is_settled(state: DeploymentState, identities: Sequence[str], fingerprint: str) -> bool:
     """Whether a rollout would leave every host alone."""
-    return set(identities) == set(ledger.hosts) and all(
-        need_of(record, fingerprint) is Need.NOTHING and len(record.releases) == 1 for record in ledger.hosts.values()
+    return set(identities) == set(state.hosts) and all(
+        need_of(record, fingerprint) is Need.NOTHING and len(record.releases) == 1 for record in state.hosts.values()
     )
 
 
-def release_for(ledger: Ledger, identity: str, spare_id: str) -> Release:
+def release_for(state: DeploymentState, identity: str, spare_id: str) -> Release:
     """The latest release, unless that would run `setup` a second time for one ID."""
-    if ledger.shareable and identity not in ledger.spent:
-        return ledger.latest
-    return Release(spare_id, ledger.latest.fingerprint)
+    if state.shareable and identity not in state.spent:
+        return state.latest
+    return Release(spare_id, state.latest.fingerprint)
 
 
 def batches(pending: Sequence[_T], total: int, max_surge: float) -> list[Sequence[_T]]:

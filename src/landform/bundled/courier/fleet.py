@@ -12,9 +12,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from landform.bundled.courier.ledger import HostRecord, Ledger
 from landform.bundled.courier.machine import Machine, Step
 from landform.bundled.courier.model import CourierError, Deployment, Runtime
+from landform.bundled.courier.private_state import DeploymentState, HostRecord
 from landform.bundled.courier.trees import Tree, built_in_tree, load_tree
 from landform.remote.model import RemoteError
 from landform.remote.network import Network
@@ -22,7 +22,7 @@ from landform.remote.network import Network
 _WARNING = "courier-warning: "
 
 
-class World(Struct, frozen=True):
+class Environment(Struct, frozen=True):
     """What an operation is given in place of the process's own surroundings."""
 
     env: Mapping[str, str]
@@ -38,15 +38,15 @@ class Problem(Struct, frozen=True):
 class Fleet:
     """Failures are gathered in `errors` and not raised, so that one host's does not cancel the others."""
 
-    def __init__(self, ledger: Ledger, deployment: Deployment, world: World) -> None:
-        self.ledger = ledger
+    def __init__(self, state: DeploymentState, deployment: Deployment, environment: Environment) -> None:
+        self.state = state
         self.deployment = deployment
-        self.scripts = _Scripts(deployment.runtime, world)
+        self.scripts = _Scripts(deployment.runtime, environment)
         self.errors: list[Problem] = []
-        self._world = world
+        self._environment = environment
         self._new_keys: list[str] = []
         self._script_warnings: defaultdict[str, set[str]] = defaultdict(set)
-        self._network = Network(world.env, ledger.host_keys, self._new_keys.append)
+        self._network = Network(environment.env, state.host_keys, self._new_keys.append)
         self._machines: dict[str, Machine] = {}
         self._interrupted: dict[str, str] = {}
         self._deadline = math.inf
@@ -110,7 +110,7 @@ class Fleet:
 
     def _take_line(self, address: str, line: str) -> None:
         line = self._masked(line)
-        self._world.log(f"{address}: {line}")
+        self._environment.log(f"{address}: {line}")
         if line.startswith(_WARNING):
             self._script_warnings[line.removeprefix(_WARNING)].add(address)
 
@@ -125,9 +125,9 @@ class Fleet:
 class _Scripts:
     """Fetches the runtime at most once, and only when asked."""
 
-    def __init__(self, runtime: Runtime, world: World) -> None:
+    def __init__(self, runtime: Runtime, environment: Environment) -> None:
         self.class_name = runtime.class_name
-        self._load = partial(load_tree, runtime, world.env, world.directory)
+        self._load = partial(load_tree, runtime, environment.env, environment.directory)
         self._loading = asyncio.Lock()
         self._loaded: Tree | CourierError | None = None if runtime.source else built_in_tree()
         # The built-in scripts follow landform's version. Those from git stay as they were for each release.

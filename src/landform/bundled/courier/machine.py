@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Protocol
 
 from landform.bundled.courier.decide import read_status
-from landform.bundled.courier.ledger import HostRecord
 from landform.bundled.courier.model import Artifact, CourierError, Status
+from landform.bundled.courier.private_state import HostRecord
 from landform.bundled.courier.release_files import address_file, release_files
 from landform.bundled.courier.shells import PosixShell, Result, ScriptCall, Shell, WindowsShell
 from landform.bundled.courier.trees import Tree

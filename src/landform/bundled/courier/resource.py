@@ -7,13 +7,13 @@ from typing import Literal, Self
 from landform import sdk
 from landform.bundled.courier import arguments, model, rollout
 from landform.bundled.courier.decide import is_settled
-from landform.bundled.courier.fleet import Fleet, World
-from landform.bundled.courier.ledger import HostRecord, Ledger, Release, decode_ledger, inherited_ledger
+from landform.bundled.courier.fleet import Environment, Fleet
+from landform.bundled.courier.private_state import DeploymentState, HostRecord, Release, decode_state, state_of_original
 from landform.bundled.courier.release_files import fingerprint
 from landform.bundled.courier.trees import built_in_tree, load_tree
 from landform.sdk import attribute, computed
 
-_LEDGER = "courier"
+_PRIVATE_KEY = "courier"
 _DEFAULT_SURGE = 0.3
 _SECONDS_TO_PREVIEW = 30
 _DIGEST = sdk.matches(
@@ -123,7 +123,7 @@ class Deployment(sdk.Resource):
             return
         if sdk.is_known([self.runtime, self.targets]):
             await self._preview_new_runtime()
-        if not self._is_settled(self._ledger(self.prior)):
+        if not self._is_settled(self._state(self.prior)):
             self.hosts = sdk.UNKNOWN
         elif self.prior.hosts is not None:
             respelled = self.prior.hosts.keys() != {target.host.address for target in self.targets}
@@ -131,36 +131,36 @@ class Deployment(sdk.Resource):
 
     async def create(self) -> None:
         self.id = rollout.new_id()
-        ledger = Ledger(Release(self.id, fingerprint(self.artifact.plain())))
-        _raise_errors(await self._operate("create", ledger, rollout.roll_out))
+        state = DeploymentState(Release(self.id, fingerprint(self.artifact.plain())))
+        _raise_errors(await self._operate("create", state, rollout.roll_out))
 
     async def read(self) -> Self:
-        fleet = await self._operate("read", self._ledger(self), rollout.refresh)
+        fleet = await self._operate("read", self._state(self), rollout.refresh)
         for error in fleet.errors:
             self.context.warn("The state of a host is unknown", error.detail)
         return self
 
     async def update(self) -> None:
-        _raise_errors(await self._operate("update", self._ledger(self.prior), rollout.roll_out))
+        _raise_errors(await self._operate("update", self._state(self.prior), rollout.roll_out))
 
     async def delete(self) -> None:
-        _raise_errors(await self._operate("delete", self._ledger(self), rollout.destroy))
+        _raise_errors(await self._operate("delete", self._state(self), rollout.destroy))
 
-    async def _operate(self, operation: str, ledger: Ledger, work: Callable[[Fleet], Awaitable[None]]) -> Fleet:
+    async def _operate(self, operation: str, state: DeploymentState, work: Callable[[Fleet], Awaitable[None]]) -> Fleet:
         """However the work ends, what it did is stored."""
         context = self.context
-        fleet = Fleet(ledger, self._plain(), World(context.env, context.directory, context.log.info))
+        fleet = Fleet(state, self._plain(), Environment(context.env, context.directory, context.log.info))
         try:
             async with fleet.within(arguments.seconds_for(self.timeouts, operation)), context.interruptible():
                 await work(fleet)
         except sdk.Stopped as stopped:
             fleet.note_interruption(stopped.summary, stopped.detail)
         finally:
-            ledger.forget_unused_keys()
-            context.private[_LEDGER] = ledger.encode()
-            self.hosts = {record.target.address: _status(record, ledger) for record in ledger.hosts.values()}
+            state.forget_unused_keys()
+            context.private[_PRIVATE_KEY] = state.encode()
+            self.hosts = {record.target.address: _status(record, state) for record in state.hosts.values()}
             # A create that never got as far as a host has nothing to taint.
-            if operation != "create" or any(record.status != "missing" for record in ledger.hosts.values()):
+            if operation != "create" or any(record.status != "missing" for record in state.hosts.values()):
                 context.keep(self)
         for warning in fleet.warnings:
             context.warn(warning.summary, warning.detail)
@@ -180,16 +180,16 @@ class Deployment(sdk.Resource):
             detail = f"Applying this may remove the service and then fail: {str(error) or 'git did not answer'}"
             self.context.warn("Cannot use the new runtime", detail, attribute="runtime")
 
-    def _is_settled(self, ledger: Ledger) -> bool:
+    def _is_settled(self, state: DeploymentState) -> bool:
         if not sdk.is_known([self.targets, self.artifact]):
             return False
-        return is_settled(ledger, [target.identity for target in self._targets()], fingerprint(self.artifact.plain()))
+        return is_settled(state, [target.identity for target in self._targets()], fingerprint(self.artifact.plain()))
 
-    def _ledger(self, stored: Self) -> Ledger:
-        if _LEDGER not in self.context.private:
-            return inherited_ledger(stored._targets(), Release(stored.id, fingerprint(stored.artifact.plain())))
+    def _state(self, stored: Self) -> DeploymentState:
+        if _PRIVATE_KEY not in self.context.private:
+            return state_of_original(stored._targets(), Release(stored.id, fingerprint(stored.artifact.plain())))
         try:
-            return decode_ledger(self.context.private[_LEDGER])
+            return decode_state(self.context.private[_PRIVATE_KEY])
         except model.CourierError as error:
             raise sdk.Failure("Cannot read the deployment's private state", str(error)) from error
 
@@ -228,8 +228,8 @@ class Deployment(sdk.Resource):
             raise sdk.Failure("Unknown runtime class", detail, attribute=("runtime", "class")) from error
 
 
-def _status(record: HostRecord, ledger: Ledger) -> HostStatus:
-    return HostStatus(release=next(iter(record.releases), ledger.latest.id), status=record.status)
+def _status(record: HostRecord, state: DeploymentState) -> HostStatus:
+    return HostStatus(release=next(iter(record.releases), state.latest.id), status=record.status)
 
 
 def _raise_errors(fleet: Fleet) -> None:

@@ -1,4 +1,4 @@
-"""Carries out what `decide` calls for, noting each step in the ledger as it happens."""
+"""Carries out what `decide` calls for, noting each step in the private state as it happens."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from landform.bundled.courier.decide import Need, batches, need_of, release_for
 from landform.bundled.courier.fleet import Fleet
-from landform.bundled.courier.ledger import HostRecord, Release
 from landform.bundled.courier.machine import SECONDS_TO_RESTORE, Machine
 from landform.bundled.courier.model import CourierError, ReleaseExists
+from landform.bundled.courier.private_state import HostRecord, Release
 from landform.bundled.courier.release_files import fingerprint
 from landform.remote.address import parse_address
 
@@ -30,11 +30,11 @@ async def refresh(fleet: Fleet) -> None:
         if record.status == "missing":
             _retire_staged(record)  # the host may have been rebuilt
 
-    await fleet.each([record for record in fleet.ledger.hosts.values() if record.serving], look)
+    await fleet.each([record for record in fleet.state.hosts.values() if record.serving], look)
 
 
 async def destroy(fleet: Fleet) -> None:
-    await _remove_hosts(fleet, list(fleet.ledger.hosts.values()))
+    await _remove_hosts(fleet, list(fleet.state.hosts.values()))
 
 
 async def roll_out(fleet: Fleet) -> None:
@@ -44,7 +44,7 @@ async def roll_out(fleet: Fleet) -> None:
 class _Rollout:
     def __init__(self, fleet: Fleet) -> None:
         self._fleet = fleet
-        self._ledger = fleet.ledger
+        self._state = fleet.state
         self._deployment = fleet.deployment
         self._fingerprint = fingerprint(fleet.deployment.artifact)
         self._spare_id = new_id()
@@ -59,19 +59,19 @@ class _Rollout:
                 return
 
     def _record_wishes(self) -> None:
-        ledger = self._ledger
-        if ledger.latest.fingerprint != self._fingerprint:
-            ledger.latest, ledger.spent, ledger.shareable = Release(new_id(), self._fingerprint), set(), True
+        state = self._state
+        if state.latest.fingerprint != self._fingerprint:
+            state.latest, state.spent, state.shareable = Release(new_id(), self._fingerprint), set(), True
         for target in self._deployment.targets:
-            ledger.hosts.setdefault(target.identity, HostRecord(target)).target = target
+            state.hosts.setdefault(target.identity, HostRecord(target)).target = target
 
     def _wanted(self, *needs: Need) -> list[HostRecord]:
-        records = (self._ledger.hosts[target.identity] for target in self._deployment.targets)
+        records = (self._state.hosts[target.identity] for target in self._deployment.targets)
         return [record for record in records if need_of(record, self._fingerprint) in needs]
 
     def _removed(self) -> list[HostRecord]:
         wanted = {target.identity for target in self._deployment.targets}
-        return [record for identity, record in self._ledger.hosts.items() if identity not in wanted]
+        return [record for identity, record in self._state.hosts.items() if identity not in wanted]
 
     async def _check_runtime(self) -> None:
         """A new release gets the scripts as they are now. A git server that is down need not hold up a repair."""
@@ -101,9 +101,9 @@ class _Rollout:
             holders = [record for record in self._removed() if release in record.releases]
             if label is not None and (former := _labelled(holders, label)):
                 identity = machine.record.target.identity
-                del self._ledger.hosts[former.target.identity]
-                machine.record = self._ledger.hosts[identity] = replace(former, target=machine.record.target)
-                self._ledger.spent |= {identity} if former.target.identity in self._ledger.spent else set()
+                del self._state.hosts[former.target.identity]
+                machine.record = self._state.hosts[identity] = replace(former, target=machine.record.target)
+                self._state.spent |= {identity} if former.target.identity in self._state.spent else set()
                 if former.serving:
                     machine.record.status = await machine.status(former.serving.id)
                 await machine.relabel(release)
@@ -117,8 +117,8 @@ class _Rollout:
         if not record.serving:
             record.status = "failed"  # until it is set up
         await machine.connect()
-        release = release_for(self._ledger, record.target.identity, self._spare_id)
-        self._ledger.spent.add(record.target.identity)
+        release = release_for(self._state, record.target.identity, self._spare_id)
+        self._state.spent.add(record.target.identity)
         record.trees[release.id] = self._tree_hash or record.proven_tree
         _retire_staged(record)
         record.broken.append(release.id)
@@ -228,7 +228,7 @@ async def _remove_hosts(fleet: Fleet, records: list[HostRecord]) -> None:
             await machine.discard(record.serving.id, may_fail=was_missing)
             record.serving = None
         await _sweep(machine)
-        del fleet.ledger.hosts[record.target.identity]
+        del fleet.state.hosts[record.target.identity]
 
     await fleet.each(records, remove)
 

@@ -34,7 +34,7 @@ class HostRecord(Struct, omit_defaults=True):
         return next(self.trees[release] for release in self.releases if release in self.trees)
 
 
-class Ledger(Struct):
+class DeploymentState(Struct):
     latest: Release
     hosts: dict[str, HostRecord] = {}  # by `Target.identity`
     spent: set[str] = set()  # hosts where `setup` has begun for the latest release, and must not again
@@ -55,16 +55,16 @@ class _Header(Struct):
     format: int
 
 
-def decode_ledger(data: object) -> Ledger:
+def decode_state(data: object) -> DeploymentState:
     try:
         if (written := msgspec.convert(data, _Header).format) > _FORMAT:
             raise CourierError(f"It has format {written}, of a later landform; this one reads format {_FORMAT}.")
-        return msgspec.convert(data, Ledger)
+        return msgspec.convert(data, DeploymentState)
     except msgspec.ValidationError as error:
         raise CourierError(f"It is damaged: {error}.") from error
 
 
-def inherited_ledger(targets: tuple[Target, ...], release: Release) -> Ledger:
+def state_of_original(targets: tuple[Target, ...], release: Release) -> DeploymentState:
     """The original put one release on every host. It wrote no address there, so an added host may already hold it."""
     hosts = {target.identity: HostRecord(target, "unknown", serving=release) for target in targets}
-    return Ledger(release, hosts, shareable=False)
+    return DeploymentState(release, hosts, shareable=False)
