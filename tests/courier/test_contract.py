@@ -7,7 +7,7 @@ import pytest
 
 from landform import Error
 from tests.support.deployments import ARTIFACTS, artifact, before, plain_runtime, releases, rolling, target
-from tests.support.servers import free_port
+from tests.support.servers import FileServer, free_port
 
 SECRET = "s3c$x 'a' \"b\" `c`; \\"
 
@@ -17,7 +17,10 @@ def release_of(host):
     return host.path(f"{ARTIFACTS}/{release}")
 
 
-def test_the_files_of_a_release_for_a_user_with_sudo(stack, host):
+def test_the_files_of_a_release_for_a_user_with_sudo(stack, hosts):
+    host = hosts.one(own_network=True)
+    for port in (443, 8080):
+        hosts.enter_context(FileServer({}, host, port))
     host.run("install -m 666 /dev/null /run/calls")
     envs = {"B": '$HOME `x` "q" \\ é', "A": None, "a.b": ""}
     given = artifact("u r i", command=" a  b", ports=[8080, None, 443], volumes=["b:/b", "B:/c", None], envs=envs)
@@ -100,6 +103,15 @@ def at(address, **settings):
         ({"artifact": artifact("u", envs={"A": "1\n2"})}, "A has a newline"),
         ({"artifact": artifact("u", volumes=["a\nb"])}, "one line"),
         ({"strategy": rolling(0.09)}, "0.1 to 1"),
+        ({"strategy": {"on_failure": "undo"}}, 'one of "stop", "rollback"'),
+        ({"health": {}}, "Set health.port"),
+        ({"health": {"port": 65536}}, "1 to 65535"),
+        ({"health": {"port": 80, "path": "healthz"}}, "must begin with `/`"),
+        ({"health": {"port": 80, "path": "/a\r\nHost: b"}}, "no control character"),
+        ({"health": {"port": 80, "status": 101}}, "200 to 599"),
+        ({"health": {"port": 80, "timeout": "10"}}, "must be a duration"),
+        ({"health": {"port": 80, "timeout": "0s"}}, "longer than zero"),
+        ({"health": {"port": 80, "timeout": "25h"}}, "at most 24h"),
         ({"timeouts": {"create": "10"}}, "must be a duration"),
     ],
 )
@@ -117,14 +129,15 @@ def test_a_digest_of_the_wrong_length_warns(stack, digits, warns):
 
 def test_defaults_are_planned(stack):
     jump = {"address": "socks5://p", "authn": {}}
-    (change,) = stack.plan(targets=[at("a", proxies=[jump])], strategy={"rolling": {}}).changes
+    (change,) = stack.plan(targets=[at("a", proxies=[jump])], strategy={"rolling": {}}, health={"port": 80}).changes
     assert change.after["targets"][0]["host"] == {
         "address": "a",
         "authn": {"type": "ssh", "user": "root", "secret": "", "agent": False},
         "insecure": False,
         "proxies": [jump | {"authn": {"type": "proxy", "user": "", "secret": ""}, "insecure": False}],
     }
-    assert change.after["strategy"] == {"type": "recreate", "rolling": {"max_surge": 0.3}}
+    assert change.after["strategy"] == {"type": "recreate", "rolling": {"max_surge": 0.3}, "on_failure": None}
+    assert change.after["health"] == {"path": "/", "port": 80, "status": 200, "timeout": "60s"}
 
 
 def test_an_address_may_be_unknown_until_the_apply(stack):

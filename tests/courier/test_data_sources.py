@@ -27,6 +27,7 @@ def test_a_target_over_ssh(stack, host):
     found = stack.read("courier_target", host=target(host)["host"])
     assert (found["os"], found["arch"], found["version"]) == ("linux", "arm64", "6.1-rc1")
     assert (found["host"]["insecure"], found["host"]["authn"]["agent"]) == (None, None)
+    assert stack.summaries == [f"Unknown SSH host key of {host.address}"]
 
 
 def test_a_target_over_winrm(stack, host):
@@ -39,7 +40,7 @@ def test_a_target_over_winrm(stack, host):
 def test_a_failed_probe_warns_and_a_failed_connection_is_an_error(stack, host):
     host.install("uname", "exit 1")
     assert stack.read("courier_target", host=target(host, insecure=True)["host"])["os"] is None
-    assert ["Cannot probe" in warning for warning in stack.warnings] == [True]
+    assert stack.summaries == [f"Cannot probe the target {host.address}"]
     host.is_reachable = False
     with pytest.raises(Error, match=f"Cannot connect to the target: Host {host.address}"):
         stack.read("courier_target", host=target(host)["host"])
@@ -50,7 +51,7 @@ def test_whole_data_sources_are_arguments(stack, host):
         data = {
             "courier_target": {"it": {"count": 1, "host": target(host)["host"]}},
             "courier_runtime": {"it": stack.arguments["runtime"]},
-            "courier_artifact": {"it": {"refer": {"uri": f"{files.url}/a.jar"}, "ports": [80]}},
+            "courier_artifact": {"it": {"refer": {"uri": f"{files.url}/a.jar"}, "volumes": ["a:/b"]}},
         }
         kinds = {"targets": "target", "runtime": "runtime", "artifact": "artifact"}
         app = {name: f"${{data.courier_{kind}.it}}" for name, kind in kinds.items()}

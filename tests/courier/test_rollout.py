@@ -6,6 +6,7 @@ import re
 import shutil
 import threading
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -19,33 +20,17 @@ from tests.support.deployments import (
     before,
     calls,
     commit,
+    failing,
     plain_runtime,
     releases,
     rolling,
     serving,
+    shared_journal,
     target,
 )
 from tests.support.hosts import PASSWORD, Listener
 
-FAIL_V2 = 'if grep -qx v2 "$dir/arguments"; then echo cannot bind >&2; exit 7; fi'
-
-
-@pytest.fixture
-def deployed(stack, hosts):
-    def deploy(count, **arguments):
-        made = hosts.many(count)
-        stack.apply(targets=[target(host) for host in made], **arguments)
-        assert [calls(host) for host in made] == [["setup", "start"]] * count
-        return made
-
-    return deploy
-
-
-def shared_journal(hosts, path):
-    path.touch()
-    for number, host in enumerate(hosts):
-        host.run(f"echo {number} > /run/name; ln -s {path} /run/journal")
-    return lambda *stages: [line for line in path.read_text().splitlines() if line.split()[0] in stages]
+FAIL_V2 = failing("v2")
 
 
 def test_the_life_of_a_deployment(stack, deployed):
@@ -318,7 +303,7 @@ def test_two_sources_share_a_host(tmp_path, env, host):
 
 def test_a_changed_host_key_is_refused_unless_insecure(stack, deployed):
     (host,) = deployed(1)
-    assert [host.address in warning for warning in stack.warnings if "New SSH host keys" in warning] == [True]
+    assert [f"New SSH host key of {host.address}" in warning for warning in stack.warnings] == [True]
     host.change_host_key()
     with pytest.raises(Error, match="contradicts the key recorded"):
         stack.apply(artifact=artifact("v2"))
@@ -341,6 +326,25 @@ def test_a_state_of_the_original_provider_is_taken_over(stack, deployed):
     assert not stack.plan().has_changes
     stack.apply(artifact=artifact("v2"))
     assert (calls(host), len(releases(host))) == (["setup", "stop", "start", "cleanup"], 1)
+
+
+def test_a_state_of_format_1_plans_no_change(stack):
+    """The files in stored/ were written by a release: never edit one."""
+    shutil.copytree(Path(__file__).with_name("stored") / "1", stack.directory, dirs_exist_ok=True)
+    assert not stack.workspace.plan(refresh=False).has_changes
+
+
+def test_each_warning_names_one_host_in_its_summary(stack, hosts):
+    made = hosts.many(2)
+    for host in made:
+        before(host, "start", "echo courier-warning: the disk is nearly full")
+    stack.apply(targets=[target(host) for host in made])
+    kinds = ("New SSH host key of", "Warning about the service on")
+    assert sorted(stack.summaries) == sorted(f"{kind} {host.address}" for kind in kinds for host in made)
+    for host in made:
+        host.is_reachable = False
+    stack.plan()
+    assert sorted(stack.summaries) == sorted(f"The state of {host.address} is unknown" for host in made)
 
 
 def test_private_state_of_a_later_format_is_refused(stack, deployed):

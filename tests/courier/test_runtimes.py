@@ -93,6 +93,30 @@ def test_five_hosts_roll_with_never_more_than_a_batch_down(stack, new_host):
     assert [(page(host), len(releases(host))) for host in hosts] == [(f"v2{ECHOED}", 1)] * 5
 
 
+def test_a_jar_that_opens_no_port_fails_its_host_and_goes_no_further(stack, new_host):
+    hosts = [new_host(), new_host()]
+    stack.apply(targets=[target(host) for host in hosts], artifact=download("v1.jar"), strategy=rolling(0.5))
+    untouched = hosts[1].run("pidof java")
+    # Port 9000 is open, but another program holds it.
+    with pytest.raises(Error, match=f"(?s)Host {hosts[0].address}, stage start.*does not listen on port 8080 9000"):
+        stack.apply(artifact=download("deaf.jar", ports=[PORT, 9000]), health={"path": "", "timeout": "1s"})
+    assert ([page(host) for host in hosts], hosts[1].run("pidof java")) == ([f"v1{ECHOED}"] * 2, untouched)
+
+
+def test_a_jar_that_answers_500_is_rolled_back_on_every_host(stack, new_host):
+    _, second, third = hosts = [new_host() for _ in range(3)]
+    strategy = rolling(0.3) | {"on_failure": "rollback"}
+    stack.apply(targets=[target(host) for host in hosts], artifact=download("v1.jar"), strategy=strategy, health={})
+    was, untouched = stack.hosts, third.run("pidof java")
+    hosts[0].run("touch /run/immune")
+    with pytest.raises(Error, match=f"(?s)Host {second.address}, stage health.*answered 500.*no database") as end:
+        stack.apply(artifact=download("sick.jar"), health={"timeout": "5s"})
+    assert [f"{host.address}: rolled back" in str(end.value) for host in hosts] == [True, True, False]
+    assert [(page(host), len(releases(host))) for host in hosts] == [(f"v1{ECHOED}", 1)] * 3
+    assert (stack.hosts, third.run("pidof java")) == (was, untouched)
+    assert not stack.plan(artifact=download("v1.jar"), health={}).has_changes
+
+
 def test_openjdk_under_tofu(stack, new_host, env, files, tmp_path):
     host = new_host()
 
@@ -242,7 +266,7 @@ def docker_host(new_host):
 
 
 def image(tag, **settings):
-    return artifact(f"{REGISTRY}/app:{tag}", AUTHN, **SETTINGS, volumes=["/run/data:/data"], **settings)
+    return artifact(f"{REGISTRY}/app:{tag}", AUTHN, **SETTINGS | settings, volumes=["/run/data:/data"])
 
 
 def served_by_image(version):
@@ -256,8 +280,12 @@ def test_docker(stack, docker_host):
     with pytest.raises(Error, match="this version cannot start"):
         stack.apply(artifact=image("broken"))
     assert page(host) == served_by_image("v1")
+    # The engine's proxy listens on 8081, but the container does not.
+    with pytest.raises(Error, match="does not listen on port 8081"):
+        stack.apply(artifact=image("v2", ports=[PORT, 8081]), health={"timeout": "1s"})
+    assert host.run("docker inspect -f '{{.HostConfig.RestartPolicy.Name}}' $(docker ps -aq)") == "always\n"
     # The digest decides, whatever the tag says.
-    stack.apply(artifact=image("v1", digest=host.path("/run/v2.digest").read_text().strip()))
+    stack.apply(artifact=image("v1", digest=host.path("/run/v2.digest").read_text().strip()), health={})
     assert page(host) == served_by_image("v2")
     assert host.run("find /run/home -name config.json") == ""
     stack.destroy()
@@ -300,6 +328,9 @@ def test_openjdk_on_the_windows_stand_in(stack, new_host):
         stack.write(artifact=download("broken.jar"))
         with pytest.raises(Error, match=r"(?s)stage start: exit status 1.*this version cannot start"):
             stack.workspace.apply(stack.workspace.plan(refresh=False))
+        stack.write(artifact=download("deaf.jar"), health={"timeout": "1s"})
+        with pytest.raises(Error, match="does not listen on port 8080"):
+            stack.workspace.apply(stack.workspace.plan(refresh=False))
     assert (page(host), len(releases(host))) == (f"v1{ECHOED}", 1)
     assert not server.open_shells
     assert len(set(server.command_lines)) == 1, "no user's text is on a command line"
@@ -318,5 +349,8 @@ def test_docker_on_the_windows_stand_in(stack, docker_host):
     with winrm.WinRm(docker_host) as server:
         stack.apply(targets=[as_windows(server)], runtime={"class": "docker"}, artifact=image("v1"))
         assert page(docker_host) == served_by_image("v1")
+        stack.write(artifact=image("v2", ports=[PORT, 8081]), health={"timeout": "1s"})
+        with pytest.raises(Error, match="does not listen on port 8081"):
+            stack.workspace.apply(stack.workspace.plan(refresh=False))
         stack.workspace.apply(stack.workspace.plan(destroy=True, refresh=False))
     assert (docker_host.run("docker ps -aq"), releases(docker_host)) == ("", [])

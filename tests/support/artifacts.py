@@ -16,12 +16,16 @@ public class App {
     public static void main(String[] words) throws Exception {
         String version = new String(App.class.getResourceAsStream("version").readAllBytes());
         if (version.equals("broken")) throw new IllegalStateException("this version cannot start");
+        if (version.equals("deaf")) Thread.sleep(Long.MAX_VALUE);
+        boolean isSick = version.equals("sick") && !new java.io.File("/run/immune").exists();
+        if (isSick) System.out.println("no database");
+        String status = isSick ? "500 Internal Server Error" : "200 OK";
         var env = System.getenv();
         String text = String.join("|", version, String.join("|", words), env.get("GREETING"), env.get("a.b"));
         try (var server = new java.net.ServerSocket(8080)) {
             while (true) try (var client = server.accept()) {
                 client.getInputStream().read(new byte[4096]);
-                client.getOutputStream().write(("HTTP/1.0 200 OK\\r\\n\\r\\n" + text).getBytes());
+                client.getOutputStream().write(("HTTP/1.0 " + status + "\\r\\n\\r\\n" + text).getBytes());
             }
         }
     }
@@ -37,10 +41,12 @@ def _zipped(files):
 
 
 def jars(directory):
+    """broken.jar ends at once, deaf.jar opens no port, and sick.jar answers 500 unless the host has /run/immune."""
     (directory / "App.java").write_text(_APP)
     subprocess.run([require("javac"), "-J-XX:TieredStopAtLevel=1", directory / "App.java"], check=True)
     shared = {"META-INF/MANIFEST.MF": "Main-Class: App\n", "App.class": (directory / "App.class").read_bytes()}
-    return {f"/{version}.jar": _zipped(shared | {"version": version}) for version in ("v1", "v2", "broken")}
+    versions = ("v1", "v2", "broken", "deaf", "sick")
+    return {f"/{version}.jar": _zipped(shared | {"version": version}) for version in versions}
 
 
 def wars():

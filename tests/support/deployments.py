@@ -73,6 +73,18 @@ def before(host, stage, script):
     host.path(f"/run/before-{stage}").write_text(script)
 
 
+def failing(uri):
+    """For `before`: the stage fails for the release that has this URI."""
+    return f'if grep -qx {uri} "$dir/arguments"; then echo cannot bind >&2; exit 7; fi'
+
+
+def shared_journal(hosts, path):
+    path.touch()
+    for number, host in enumerate(hosts):
+        host.run(f"echo {number} > /run/name; ln -s {path} /run/journal")
+    return lambda *stages: [line for line in path.read_text().splitlines() if line.split()[0] in stages]
+
+
 def releases(host):
     return sorted(path.name for path in host.path(ARTIFACTS).glob("*"))
 
@@ -87,12 +99,20 @@ class Stack:
 
     def __init__(self, directory, env, **arguments):
         directory.mkdir(exist_ok=True)
-        self.directory, self.arguments, self.warnings = directory, arguments, []
+        self.directory, self.arguments, self._warnings = directory, arguments, []
         self.workspace = Workspace(directory, env=env, on_event=self._note)
 
     def _note(self, event):
         if isinstance(event, Warned):
-            self.warnings.append(str(event.diagnostic))
+            self._warnings.append(event.diagnostic)
+
+    @property
+    def warnings(self):
+        return [str(warning) for warning in self._warnings]
+
+    @property
+    def summaries(self):
+        return [warning.summary for warning in self._warnings]
 
     def write_blocks(self, **blocks):
         requirement = {"required_providers": {"courier": {"source": "landform.local/python/courier"}}}
@@ -100,7 +120,7 @@ class Stack:
 
     def write(self, **changes):
         self.arguments |= changes
-        self.warnings.clear()
+        self._warnings.clear()
         self.write_blocks(resource={"courier_deployment": {"app": self.arguments}})
 
     def plan(self, **changes):
@@ -118,7 +138,7 @@ class Stack:
     def read(self, type_name, **arguments):
         """The value of one data source."""
         output = {"value": f"${{data.{type_name}.it}}", "sensitive": True}
-        self.warnings.clear()
+        self._warnings.clear()
         self.write_blocks(data={type_name: {"it": arguments}}, output={"it": output})
         return self.workspace.plan().outputs["it"]
 

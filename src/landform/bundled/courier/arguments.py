@@ -1,6 +1,6 @@
 """The nested arguments that the resource and the data sources share, and their plain forms.
 
-The classes whose names begin with `Given` are the data sources': they have no defaults, so what is unset stays null.
+The classes whose names begin with `Given` are for the data sources: they have no defaults, so what is unset stays null.
 """
 
 import re
@@ -127,7 +127,7 @@ class ReferAuthn(sdk.Object):
 
 
 def check_token(authn: GivenAuthn | ReferAuthn) -> None:
-    """A second line would become a header of its own, or an option of curl."""
+    """Refuses a bearer token of several lines: the second would become a header, or an option of curl."""
     if authn.type == "bearer" and re.search("[\r\n]", authn.secret.strip()):
         raise ValueError("must have a bearer secret of one line")
 

@@ -39,12 +39,13 @@ class Target(sdk.DataSource):
             detail = f"Host {self.host.address}: {_reason(error)}"
             if session is None:
                 raise sdk.Failure("Cannot connect to the target", detail, attribute="host") from error
-            self.context.warn("Cannot probe the target", detail)
+            self.context.warn(f"Cannot probe the target {self.host.address}", detail)
         else:
             self.os, self.arch, self.version = found.os, found.arch, found.version
 
     def _warn_of_key(self, fact: str) -> None:
-        self.context.warn("Unknown SSH host key", f"{fact}. It was accepted, and a data source cannot record it.")
+        detail = f"{fact}. It was accepted, and a data source cannot record it."
+        self.context.warn(f"Unknown SSH host key of {fact.split()[0]}", detail)
 
 
 class Refer(sdk.Object):

@@ -13,7 +13,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
-from landform.bundled.courier.model import Status
+from landform.bundled.courier.model import Health, Status
 from landform.bundled.courier.private_state import DeploymentState, HostRecord, Release
 
 _T = TypeVar("_T")
@@ -23,29 +23,33 @@ _STATUS_BY_EXIT: dict[int, Status] = {0: "running", 3: "stopped", 4: "missing"}
 
 class Need(Enum):
     NOTHING = auto()
-    START = auto()  # it has the wanted release, which is not running
+    CHECK = auto()  # the wanted release runs, but has not passed the wanted health check
+    START = auto()  # it has the wanted release, which is stopped or has failed
     SWITCH = auto()  # the wanted release is set up, from a rollout that was cut short
     INSTALL = auto()
 
 
-def need_of(record: HostRecord, fingerprint: str) -> Need:
-    if record.serving and record.serving.fingerprint == fingerprint and record.status != "missing":
-        return Need.START if record.status in ("stopped", "failed") else Need.NOTHING
+def need_of(record: HostRecord, fingerprint: str, health: Health | None) -> Need:
+    if record.serving and record.serves(fingerprint) and record.status != "missing":
+        if record.status in ("stopped", "failed"):
+            return Need.START
+        return Need.CHECK if health and not health.is_same_check(record.serving.health) else Need.NOTHING
     return Need.SWITCH if record.staged and record.staged.fingerprint == fingerprint else Need.INSTALL
 
 
-def is_settled(state: DeploymentState, identities: Sequence[str], fingerprint: str) -> bool:
+def is_settled(state: DeploymentState, identities: Sequence[str], fingerprint: str, health: Health | None) -> bool:
     """Whether a rollout would leave every host alone."""
     return set(identities) == set(state.hosts) and all(
-        need_of(record, fingerprint) is Need.NOTHING and len(record.releases) == 1 for record in state.hosts.values()
+        need_of(record, fingerprint, health) is Need.NOTHING and len(record.releases) == 1
+        for record in state.hosts.values()
     )
 
 
-def release_for(state: DeploymentState, identity: str, spare_id: str) -> Release:
+def release_for(state: DeploymentState, identity: str, fresh_id: str) -> Release:
     """The latest release, unless that would run `setup` a second time for one ID."""
-    if state.shareable and identity not in state.spent:
+    if state.is_reusable and identity not in state.setup_begun:
         return state.latest
-    return Release(spare_id, state.latest.fingerprint)
+    return Release(fresh_id, state.latest.fingerprint)
 
 
 def batches(pending: Sequence[_T], total: int, max_surge: float) -> list[Sequence[_T]]:
@@ -74,7 +78,7 @@ def read_status(exit_status: int, printed: str) -> Status:
 
 
 def _inspected(printed: str) -> _Container | None:
-    """A script may log before and after it."""
+    """Finds the JSON of `docker inspect` among any other lines that the script printed."""
     for opening in re.finditer(r"(?m)^(?:\[\s*)?(\{)", printed):
         with suppress(ValueError, msgspec.ValidationError):
             return msgspec.convert(json.JSONDecoder().raw_decode(printed, opening.start(1))[0], _Container)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import math
-from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
@@ -12,18 +11,17 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from landform.bundled.courier.machine import Machine, Step
+from landform.bundled.courier.machine import WARNING, Machine, Step
 from landform.bundled.courier.model import CourierError, Deployment, Runtime
 from landform.bundled.courier.private_state import DeploymentState, HostRecord
 from landform.bundled.courier.trees import Tree, built_in_tree, load_tree
+from landform.masking import mask
 from landform.remote.model import RemoteError
 from landform.remote.network import Network
 
-_WARNING = "courier-warning: "
-
 
 class Environment(Struct, frozen=True):
-    """What an operation is given in place of the process's own surroundings."""
+    """The variables, working directory and log of an operation. It never uses those of the process."""
 
     env: Mapping[str, str]
     directory: Path
@@ -33,6 +31,7 @@ class Environment(Struct, frozen=True):
 class Problem(Struct, frozen=True):
     summary: str
     detail: str
+    addresses: tuple[str, ...] = ()
 
 
 class Fleet:
@@ -43,9 +42,10 @@ class Fleet:
         self.deployment = deployment
         self.scripts = _Scripts(deployment.runtime, environment)
         self.errors: list[Problem] = []
+        self.outcome: Problem | None = None  # where an unfinished rollout left each host; shown after the errors
         self._environment = environment
         self._new_keys: list[str] = []
-        self._script_warnings: defaultdict[str, set[str]] = defaultdict(set)
+        self._host_warnings: set[tuple[str, str]] = set()  # address and message
         self._network = Network(environment.env, state.host_keys, self._new_keys.append)
         self._machines: dict[str, Machine] = {}
         self._interrupted: dict[str, str] = {}
@@ -70,17 +70,17 @@ class Fleet:
             self._machines[identity] = Machine(record, self._network, self.scripts, self._deadline, on_line)
         return self._machines[identity]
 
-    async def each(self, records: Iterable[HostRecord], step: Step) -> None:
+    async def each(self, records: Iterable[HostRecord], step: Step, summary: str = "Failed") -> None:
         async with asyncio.TaskGroup() as group:
             for record in records:
-                group.create_task(self.attempt(self.machine(record), step))
+                group.create_task(self.attempt(self.machine(record), step, summary))
 
-    async def attempt(self, machine: Machine, step: Step, summary: str = "Failed") -> bool:
+    async def attempt(self, machine: Machine, step: Step, summary: str) -> bool:
         address = machine.record.target.address
         try:
             await step(machine)
         except (CourierError, RemoteError) as error:
-            self._note(f"{summary} on {address}", f"Host {address}, stage {machine.stage}: {error}")
+            self._note(f"{summary} on {address}", f"Host {address}, stage {machine.stage}: {error}", address)
             return False
         except asyncio.CancelledError:
             self._interrupted.setdefault(address, machine.stage)
@@ -89,37 +89,38 @@ class Fleet:
 
     def note_interruption(self, summary: str, detail: str) -> None:
         stages = ", ".join(f"{address} (stage {stage})" for address, stage in sorted(self._interrupted.items()))
-        self._note(summary, f"{detail} Still running: {stages or 'the fetch of the runtime'}.")
+        self._note(summary, f"{detail} Still running: {stages or 'the fetch of the runtime'}.", *self._interrupted)
 
     @property
     def warnings(self) -> list[Problem]:
+        """Each names one host in its summary, because OpenTofu and Terraform fold warnings with the same summary."""
         found = [
-            Problem("Warning from the service script", f"On {', '.join(sorted(addresses))}: {message}.")
-            for message, addresses in self._script_warnings.items()
+            Problem(f"Warning about the service on {address}", f"On {address}: {message}.")
+            for address, message in sorted(self._host_warnings)
         ]
         if self.scripts.fetch_failure:
             detail = f"Each host used the scripts that it already had, because {self.scripts.fetch_failure}"
             found.append(Problem("Cannot fetch the runtime", self._masked(detail)))
-        if self._new_keys:
-            advice = "Not in known_hosts, so accepted and recorded. From now on a different key is refused."
-            found.append(Problem("New SSH host keys", "\n  ".join([advice, *sorted(self._new_keys)])))
+        for key in sorted(self._new_keys):
+            advice = (
+                "It is not in known_hosts, so it was accepted and recorded. From now on a different key is refused."
+            )
+            found.append(Problem(f"New SSH host key of {key.split()[0]}", f"{key}\n{advice}"))
         return found
 
-    def _note(self, summary: str, detail: str) -> None:
-        self.errors.append(Problem(summary, self._masked(detail)))
+    def _note(self, summary: str, detail: str, *addresses: str) -> None:
+        self.errors.append(Problem(summary, self._masked(detail), addresses))
 
     def _take_line(self, address: str, line: str) -> None:
         line = self._masked(line)
         self._environment.log(f"{address}: {line}")
-        if line.startswith(_WARNING):
-            self._script_warnings[line.removeprefix(_WARNING)].add(address)
+        if line.startswith(WARNING):
+            self._host_warnings.add((address, line.removeprefix(WARNING)))
 
     def _masked(self, text: str) -> str:
-        """A script may echo its arguments."""
-        for login in filter(None, (self.deployment.artifact.login, self.deployment.runtime.login)):
-            for secret in (login.header.partition(" ")[2], *login.secret.splitlines()):
-                text = text.replace(secret, "***") if secret.strip() else text
-        return text
+        """Hides the logins, which a script may echo with its arguments."""
+        logins = filter(None, (self.deployment.artifact.login, self.deployment.runtime.login))
+        return mask(text, [secret for login in logins for secret in (login.secret, login.header.partition(" ")[2])])
 
 
 class _Scripts:
@@ -132,7 +133,7 @@ class _Scripts:
         self._loaded: Tree | CourierError | None = None if runtime.source else built_in_tree()
         # The built-in scripts follow landform's version. Those from git stay as they were for each release.
         self.built_in_hash = self._loaded.hash if isinstance(self._loaded, Tree) else ""
-        self.fetch_failure = ""  # one that the operation could do without
+        self.fetch_failure = ""  # set if a fetch failed and the operation went on without it
 
     async def tree(self) -> Tree:
         async with self._loading:

@@ -17,7 +17,7 @@ class Image(Struct, frozen=True):
 
 
 def parse_image(reference: str) -> Image:
-    """Raises `ValueError`."""
+    """Fills in Docker's defaults. Raises `ValueError` for a malformed reference."""
     first, slash, rest = reference.partition("/")
     is_registry = slash and ("." in first or ":" in first or first == "localhost")
     registry, name = (first, rest) if is_registry else (_DOCKER_HUB, reference)

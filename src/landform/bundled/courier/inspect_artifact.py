@@ -40,7 +40,7 @@ async def inspect_artifact(uri: str, login: Login | None, env: Mapping[str, str]
 async def follow_redirects(
     url: str, login: Login | None, env: Mapping[str, str], *, insecure: bool
 ) -> tuple[str, Login | None]:
-    """Where the URL leads, and the login if it still applies there."""
+    """Returns the URL after all redirects, and the login if that URL has the same origin."""
     async with (
         _client(env, insecure=insecure) as client,
         client.stream("GET", url, headers=_authorization(login)) as response,
@@ -100,7 +100,7 @@ async def _image(client: httpx.AsyncClient, reference: str, login: Login | None,
 async def _answer_challenge(
     client: httpx.AsyncClient, refusal: httpx.Response, repository: str, login: Login | None
 ) -> dict[str, str]:
-    """Most registries want a token, from a service that they name."""
+    """Answers a registry's challenge. Most want a token, from a service that the challenge names."""
     scheme, _, rest = refusal.headers.get("WWW-Authenticate", "").partition(" ")
     challenge = dict(re.findall(r'(\w+)="([^"]*)"', rest))
     if scheme.lower() != "bearer" or "realm" not in challenge or (login and login.type == "bearer"):

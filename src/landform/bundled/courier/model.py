@@ -1,4 +1,4 @@
-"""What is to be deployed, and where. These are free of the schema's nulls and unknowns."""
+"""What is to be deployed, and where, as plain values without the schema's nulls and unknowns."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from msgspec import Struct
 from landform.remote.model import Route
 
 Status = Literal["running", "stopped", "missing", "failed", "unknown"]
+
+SECONDS_TO_START = 60  # unless `health.timeout` says otherwise
 
 
 class CourierError(Exception):
@@ -64,8 +66,20 @@ class Runtime(Struct, frozen=True):
     insecure: bool = False
 
 
+class Health(Struct, frozen=True):
+    port: int
+    path: str  # percent-encoded; empty if the port need only be open
+    status: int
+    seconds: float
+
+    def is_same_check(self, other: Health | None) -> bool:
+        return other is not None and (self.port, self.path, self.status) == (other.port, other.path, other.status)
+
+
 class Deployment(Struct, frozen=True):
     targets: tuple[Target, ...]
     runtime: Runtime
     artifact: Artifact
     max_surge: float = 1  # the strategy "recreate" is one batch of everything
+    health: Health | None = None
+    rolls_back: bool = False  # whether a failure also returns the earlier batches to the old release

@@ -26,7 +26,7 @@ def address_file(address: str) -> dict[str, File]:
 
 
 def fingerprint(artifact: Artifact) -> str:
-    """Differs exactly when a new release is needed."""
+    """A hash of the arguments whose change makes a new release."""
     parts = [artifact.uri.encode(), artifact.digest.encode(), *(file.content for file in _settings(artifact).values())]
     return sha256(b"\0".join(parts)).hexdigest()
 
@@ -41,7 +41,7 @@ def _settings(artifact: Artifact) -> dict[str, File]:
 
 
 def _assignment(name: str, value: str | None) -> str:
-    """With just these four characters escaped, sh and systemd read the same value."""
+    """Quotes a variable so that sh and systemd read the same value: only four characters are escaped."""
     if value is None:
         return f"{name}="
     escaped = re.sub(r'([\\"$`])', r"\\\1", value)

@@ -1,8 +1,10 @@
 """The resource `courier_deployment`: its schema, and the bridge from the SDK to a rollout."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from typing import Literal, Self
+from urllib.parse import quote
 
 from landform import sdk
 from landform.bundled.courier import arguments, model, rollout
@@ -11,14 +13,17 @@ from landform.bundled.courier.fleet import Environment, Fleet
 from landform.bundled.courier.private_state import DeploymentState, HostRecord, Release, decode_state, state_of_original
 from landform.bundled.courier.release_files import fingerprint
 from landform.bundled.courier.trees import built_in_tree, load_tree
+from landform.durations import parse_duration
 from landform.sdk import attribute, computed
 
 _PRIVATE_KEY = "courier"
 _DEFAULT_SURGE = 0.3
 _SECONDS_TO_PREVIEW = 30
+_TOMCAT_PORT = 8080
 _DIGEST = sdk.matches(
     "|sha(224|256|384|512):[0-9a-fA-F]+", "must be `ALGORITHM:HEX`, with sha224, sha256, sha384 or sha512"
 )
+_PATH = sdk.matches(r"|/[^\x00-\x1f\x7f]*", "must begin with `/` and hold no control character, or be empty")
 
 
 class Target(sdk.Object):
@@ -79,6 +84,37 @@ class Rolling(sdk.Object):
 class Strategy(sdk.Object):
     type: Literal["recreate", "rolling"] = attribute(default="recreate", description="`recreate` is a single batch.")
     rolling: Rolling | None = None
+    # A default other than null would show as a change against a state that lacks this argument.
+    on_failure: Literal["stop", "rollback"] | None = attribute(
+        default=None, description="`stop` if unset. `rollback` also returns the earlier batches to the old release."
+    )
+
+
+def _check_health_timeout(text: str) -> None:
+    if not 0 < parse_duration(text) <= parse_duration("24h"):
+        raise ValueError("must be longer than zero, and at most 24h")
+
+
+class Health(sdk.Object):
+    path: str = attribute(
+        default="/", validate=_PATH, description="Requested with GET. If empty, the port need only be open."
+    )
+    port: int | None = attribute(
+        default=None, validate=sdk.between(1, 65535), description="The first of `artifact.ports` if unset."
+    )
+    status: int = attribute(
+        default=200, validate=sdk.between(200, 599), description="The HTTP status of a healthy service."
+    )
+    timeout: str = attribute(
+        default=f"{model.SECONDS_TO_START}s",
+        validate=_check_health_timeout,
+        description="A duration: how long to wait for the ports to open, and then for the status.",
+    )
+
+    def plain(self, port: int) -> model.Health:
+        # What a URL may hold is kept, including escapes that the user wrote.
+        path = quote(re.sub("%(?![0-9A-Fa-f]{2})", "%25", self.path), safe="/?:@!$&'()*+,;=%")
+        return model.Health(port, path, self.status, parse_duration(self.timeout))
 
 
 class Timeouts(arguments.ReadTimeout):
@@ -99,6 +135,7 @@ class Deployment(sdk.Resource):
     targets: list[Target] = attribute(validate=sdk.length(1), description="No two may have the same address.")
     runtime: Runtime
     artifact: Artifact
+    health: Health | None = attribute(default=None, description="Checked from each host before the next batch begins.")
     strategy: Strategy | None = None
     timeouts: Timeouts | None = None
     hosts: dict[str, HostStatus] = computed(description="By address.")
@@ -110,6 +147,9 @@ class Deployment(sdk.Resource):
             self._check_digest(self.artifact.digest)
         if self.runtime is sdk.UNKNOWN or not sdk.is_known([self.runtime.class_, self.runtime.source]):
             return
+        if self._is_health_known() and self.health and not self._health_port():
+            detail = "Set health.port, or list the service's port in artifact.ports."
+            raise sdk.Failure("No port for the health check", detail, attribute="health")
         if not self.runtime.source:
             self._check_built_in_class()
         elif self.artifact is not sdk.UNKNOWN and self.artifact.envs is not sdk.UNKNOWN:
@@ -137,17 +177,22 @@ class Deployment(sdk.Resource):
     async def read(self) -> Self:
         fleet = await self._operate("read", self._state(self), rollout.refresh)
         for error in fleet.errors:
-            self.context.warn("The state of a host is unknown", error.detail)
+            for address in error.addresses or ["the hosts"]:
+                self.context.warn(f"The state of {address} is unknown", error.detail)
         return self
 
     async def update(self) -> None:
-        _raise_errors(await self._operate("update", self._state(self.prior), rollout.roll_out))
+        fleet = await self._operate("update", self._state(self.prior), rollout.roll_out)
+        if fleet.errors and not rollout.has_reached_all_targets(fleet):
+            # The next plan then shows the change again.
+            self.artifact, self.health = self.prior.artifact, self.prior.health
+        _raise_errors(fleet)
 
     async def delete(self) -> None:
         _raise_errors(await self._operate("delete", self._state(self), rollout.destroy))
 
     async def _operate(self, operation: str, state: DeploymentState, work: Callable[[Fleet], Awaitable[None]]) -> Fleet:
-        """However the work ends, what it did is stored."""
+        """Runs `work` under the timeout, and stores its progress even if it fails or is interrupted."""
         context = self.context
         fleet = Fleet(state, self._plain(), Environment(context.env, context.directory, context.log.info))
         try:
@@ -167,7 +212,7 @@ class Deployment(sdk.Resource):
         return fleet
 
     async def _preview_new_runtime(self) -> None:
-        """A replacement removes the service from every host before it first looks at the new runtime."""
+        """Warns of an unusable new runtime, since a replacement removes the service before it fetches that."""
         new, old = self.runtime.plain(), self.prior.runtime.plain()
         if (new.class_name, new.source) == (old.class_name, old.source):
             return
@@ -181,9 +226,22 @@ class Deployment(sdk.Resource):
             self.context.warn("Cannot use the new runtime", detail, attribute="runtime")
 
     def _is_settled(self, state: DeploymentState) -> bool:
-        if not sdk.is_known([self.targets, self.artifact]):
+        if not sdk.is_known([self.targets, self.artifact, self.health]):
             return False
-        return is_settled(state, [target.identity for target in self._targets()], fingerprint(self.artifact.plain()))
+        identities = [target.identity for target in self._targets()]
+        return is_settled(state, identities, fingerprint(self.artifact.plain()), self._health())
+
+    def _is_health_known(self) -> bool:
+        return self.artifact is not sdk.UNKNOWN and sdk.is_known([self.health, self.artifact.ports])
+
+    def _health_port(self) -> int | None:
+        assert self.health
+        is_tomcat = self.runtime is not sdk.UNKNOWN and self.runtime.class_ == "tomcat"
+        ports = [self.health.port, *(self.artifact.ports or ()), _TOMCAT_PORT if is_tomcat else None]
+        return next(filter(None, ports), None)
+
+    def _health(self) -> model.Health | None:
+        return self.health.plain(port) if self.health and (port := self._health_port()) else None
 
     def _state(self, stored: Self) -> DeploymentState:
         if _PRIVATE_KEY not in self.context.private:
@@ -200,7 +258,10 @@ class Deployment(sdk.Resource):
         max_surge = 1.0
         if self.strategy and self.strategy.type == "rolling":
             max_surge = self.strategy.rolling.max_surge if self.strategy.rolling else _DEFAULT_SURGE
-        return model.Deployment(self._targets(), self.runtime.plain(), self.artifact.plain(), max_surge)
+        rolls_back = self.strategy is not None and self.strategy.on_failure == "rollback"
+        return model.Deployment(
+            self._targets(), self.runtime.plain(), self.artifact.plain(), max_surge, self._health(), rolls_back
+        )
 
     def _check_targets(self) -> None:
         first_seen: dict[str, int] = {}
@@ -234,4 +295,5 @@ def _status(record: HostRecord, state: DeploymentState) -> HostStatus:
 
 def _raise_errors(fleet: Fleet) -> None:
     if fleet.errors:
-        raise ExceptionGroup("courier", [sdk.Failure(error.summary, error.detail) for error in fleet.errors])
+        errors = filter(None, [*fleet.errors, fleet.outcome])
+        raise ExceptionGroup("courier", [sdk.Failure(error.summary, error.detail) for error in errors])

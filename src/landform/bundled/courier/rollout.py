@@ -1,15 +1,24 @@
-"""Carries out what `decide` calls for, noting each step in the private state as it happens."""
+"""Carries out what `decide` calls for, and updates the private state at each step.
+
+The private state must be true at every `await`, because a timeout or an interrupt can end the work there and the state
+is then stored as it stands. So a host is marked "failed" before its service is touched, and loses that mark only when a
+release has passed its checks there. A failed host always needs work, so no later plan takes it for done.
+
+A switch stops one release and starts another. If that one fails, the host goes back to the release it had. A rollback
+of the earlier batches is the same switch in the other direction, to the release that was kept as `previous`.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import secrets
+from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
 
 from landform.bundled.courier.decide import Need, batches, need_of, release_for
-from landform.bundled.courier.fleet import Fleet
+from landform.bundled.courier.fleet import Fleet, Problem
 from landform.bundled.courier.machine import SECONDS_TO_RESTORE, Machine
 from landform.bundled.courier.model import CourierError, ReleaseExists
 from landform.bundled.courier.private_state import HostRecord, Release
@@ -22,15 +31,7 @@ def new_id() -> str:
 
 
 async def refresh(fleet: Fleet) -> None:
-    async def look(machine: Machine) -> None:
-        record = machine.record
-        assert record.serving
-        record.status = "unknown"
-        record.status = await machine.status(record.serving.id)
-        if record.status == "missing":
-            _retire_staged(record)  # the host may have been rebuilt
-
-    await fleet.each([record for record in fleet.state.hosts.values() if record.serving], look)
+    await fleet.each([record for record in fleet.state.hosts.values() if record.serving], _refresh_host)
 
 
 async def destroy(fleet: Fleet) -> None:
@@ -41,40 +42,68 @@ async def roll_out(fleet: Fleet) -> None:
     await _Rollout(fleet).run()
 
 
+def has_reached_all_targets(fleet: Fleet) -> bool:
+    """Whether every target serves the wanted release and has passed its checks."""
+    deployment, wanted = fleet.deployment, fingerprint(fleet.deployment.artifact)
+    records = (fleet.state.hosts.get(target.identity) for target in deployment.targets)
+    return all(record and need_of(record, wanted, deployment.health) is Need.NOTHING for record in records)
+
+
 class _Rollout:
     def __init__(self, fleet: Fleet) -> None:
         self._fleet = fleet
         self._state = fleet.state
         self._deployment = fleet.deployment
         self._fingerprint = fingerprint(fleet.deployment.artifact)
-        self._spare_id = new_id()
+        self._fresh_id = new_id()
         self._tree_hash = ""  # empty if the runtime was not fetched
+        self._returned: set[str] = set()  # the hosts that went back to the old release
 
     async def run(self) -> None:
         """Each phase runs only if all before it succeeded, so a failure never adds to the hosts that are down."""
-        self._record_wishes()
-        for phase in (self._check_runtime, self._follow_moved_hosts, self._set_up, self._switch, self._tidy):
+        self._register_targets()
+        preparation = (self._check_runtime, self._follow_moved_hosts, self._set_up, self._check_http_clients)
+        for phase in (*preparation, self._check_running_hosts, self._switch_batches, self._finish):
             await phase()
             if self._fleet.errors:
                 return
 
-    def _record_wishes(self) -> None:
+    def _register_targets(self) -> None:
         state = self._state
         if state.latest.fingerprint != self._fingerprint:
-            state.latest, state.spent, state.shareable = Release(new_id(), self._fingerprint), set(), True
+            state.latest, state.setup_begun, state.is_reusable = Release(new_id(), self._fingerprint), set(), True
         for target in self._deployment.targets:
             state.hosts.setdefault(target.identity, HostRecord(target)).target = target
+        for record in self._wanted(Need.NOTHING):
+            assert record.serving
+            record.serving = replace(record.serving, health=self._deployment.health)  # removed, or with a new timeout
+        for record in self._wanted(Need.INSTALL):
+            if record.previous and record.previous.fingerprint == self._fingerprint:
+                record.stage_previous()  # the configuration was reverted in the middle of a rollout
 
     def _wanted(self, *needs: Need) -> list[HostRecord]:
         records = (self._state.hosts[target.identity] for target in self._deployment.targets)
-        return [record for record in records if need_of(record, self._fingerprint) in needs]
+        return [record for record in records if self._need(record) in needs]
+
+    def _need(self, record: HostRecord) -> Need:
+        return need_of(record, self._fingerprint, self._deployment.health)
+
+    def _with_checks(self, release: Release | None) -> Release:
+        assert release
+        health = self._deployment.health
+        ports = self._deployment.artifact.ports if self._deployment.runtime.source else ()
+        # The health check covers its own port, also where a firewall rule forwards it and no socket shows.
+        return replace(release, health=health, ports=tuple(port for port in ports if not health or port != health.port))
+
+    def _batches(self, records: list[HostRecord]) -> list[Sequence[HostRecord]]:
+        return batches(records, len(self._deployment.targets), self._deployment.max_surge)
 
     def _removed(self) -> list[HostRecord]:
         wanted = {target.identity for target in self._deployment.targets}
         return [record for identity, record in self._state.hosts.items() if identity not in wanted]
 
     async def _check_runtime(self) -> None:
-        """A new release gets the scripts as they are now. A git server that is down need not hold up a repair."""
+        """Fetches the scripts for a new release. If git fails, hosts that have scripts go on with those."""
         if not (installing := self._wanted(Need.INSTALL)):
             return
         try:
@@ -103,9 +132,9 @@ class _Rollout:
                 identity = machine.record.target.identity
                 del self._state.hosts[former.target.identity]
                 machine.record = self._state.hosts[identity] = replace(former, target=machine.record.target)
-                self._state.spent |= {identity} if former.target.identity in self._state.spent else set()
+                self._state.setup_begun |= {identity} if former.target.identity in self._state.setup_begun else set()
                 if former.serving:
-                    machine.record.status = await machine.status(former.serving.id)
+                    await _refresh_host(machine)
                 await machine.relabel(release)
                 return
 
@@ -117,10 +146,10 @@ class _Rollout:
         if not record.serving:
             record.status = "failed"  # until it is set up
         await machine.connect()
-        release = release_for(self._state, record.target.identity, self._spare_id)
-        self._state.spent.add(record.target.identity)
-        record.trees[release.id] = self._tree_hash or record.proven_tree
-        _retire_staged(record)
+        release = release_for(self._state, record.target.identity, self._fresh_id)
+        self._state.setup_begun.add(record.target.identity)
+        record.trees[release.id] = self._tree_hash or record.current_tree
+        record.retire_staged()
         record.broken.append(release.id)
         try:
             await machine.set_up(release.id, self._deployment.artifact)
@@ -134,54 +163,155 @@ class _Rollout:
         if not record.serving:
             record.status = "stopped"
 
-    async def _switch(self) -> None:
-        pending = self._wanted(Need.START, Need.SWITCH)
-        for batch in batches(pending, len(self._deployment.targets), self._deployment.max_surge):
-            await self._fleet.each(batch, self._bring_up)
-            if self._fleet.errors:
-                return
+    async def _check_http_clients(self) -> None:
+        if (health := self._deployment.health) and health.path:
+            await self._fleet.each(self._wanted(Need.CHECK, Need.START, Need.SWITCH), Machine.require_http_client)
+
+    async def _check_running_hosts(self) -> None:
+        """Tries a new or changed health check on the services as they run."""
+
+        async def check(machine: Machine) -> None:
+            record, release = machine.record, self._with_checks(machine.record.serving)
+            await machine.connect()
+            record.status = "failed"
+            record.status, record.serving = await machine.check(release), release
+
+        await self._fleet.each(self._wanted(Need.CHECK), check)
+
+    async def _switch_batches(self) -> None:
+        try:
+            for batch in self._batches(self._wanted(Need.START, Need.SWITCH)):
+                await self._fleet.each(batch, self._bring_up)
+                if self._fleet.errors:
+                    if self._deployment.rolls_back:
+                        await self._roll_back_batches()
+                    self._describe_outcome()
+                    return
+        except asyncio.CancelledError:
+            self._describe_outcome()
+            raise
 
     async def _bring_up(self, machine: Machine) -> None:
         record = machine.record
-        if record.serving and need_of(record, self._fingerprint) is Need.START:
-            record.status = "failed"
-            record.status = await machine.start(record.serving.id)
+        if self._need(record) is Need.START:
+            await self._start_again(machine)
             return
         if record.serving and record.status == "missing":
             record.broken.append(record.serving.id)
             record.serving = None
         # What is left of an earlier release may hold the ports.
-        await _sweep(machine)
+        await _clean_up(machine)
         await machine.connect()
+        record.staged = self._with_checks(record.staged)
+        if not await self._switch(machine, "Failed"):
+            self._returned.add(record.target.identity)
+        elif not self._deployment.rolls_back:
+            record.retire_previous()
+        await _clean_up_after_switch(machine)
+
+    async def _start_again(self, machine: Machine) -> None:
+        record, release = machine.record, self._with_checks(machine.record.serving)
+        if record.status == "failed":
+            await _clean_up(machine)  # a release that could not be stopped would answer the check in its place
+            record.status = await machine.recover(release)
+        else:
+            record.status = "failed"
+            record.status = await machine.start(release)
+        record.serving = release
+
+    async def _switch(self, machine: Machine, summary: str) -> bool:
+        """Replaces the serving release with the staged one. If that fails, restores it and returns False."""
         try:
-            switched = await self._fleet.attempt(machine, _replace_service)
+            switched = await self._fleet.attempt(machine, _replace_service, summary)
         except asyncio.CancelledError:
             # Even past the deadline, a host is not left between two releases.
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._roll_back(machine), SECONDS_TO_RESTORE)
+                await asyncio.wait_for(self._restore(machine), SECONDS_TO_RESTORE)
             raise
         if not switched:
-            # Shielded, since the deadline must not leave the host with neither release.
-            await _despite_cancellation(asyncio.create_task(self._roll_back(machine)))
-        has_two_trees = len(set(record.trees.values())) > 1
-        await _sweep(machine)
-        if has_two_trees and record.serving:
-            await machine.status(record.serving.id)  # puts its own scripts back in runtime/
+            await _despite_cancellation(asyncio.create_task(self._restore(machine)))
+        return switched
+
+    async def _restore(self, machine: Machine) -> None:
+        record, attempt = machine.record, self._fleet.attempt
+        is_stopped = not record.retired or await attempt(
+            machine, lambda _: machine.stop(record.retired[-1]), "Rollback failed"
+        )
+
+        async def restart(_: Machine) -> None:
+            assert record.serving
+            status = await machine.start(record.serving, is_restoring=True)
+            # While the other release may still run, there is no telling which of them passed the check.
+            record.status = status if is_stopped else "failed"
+
+        if record.serving:
+            await attempt(machine, restart, "Rollback failed")
+
+    async def _roll_back_batches(self) -> None:
+        """The last batch goes first. The rollback ends if it leaves a host down, so that it cannot take down all."""
+        switched = [record for record in self._wanted(Need.NOTHING, Need.START) if record.previous]
+        for batch in reversed(self._batches(switched)):
+            await self._fleet.each(batch, self._roll_back, "Rollback failed")
+            if any(record.status == "failed" for record in batch):
+                return
+        # With the new release gone from the hosts that it never reached, the old configuration plans no change.
+        unreached = [record for record in self._wanted(Need.SWITCH) if record.serving]
+        for record in unreached:
+            record.retire_staged()
+        await self._fleet.each(unreached, _clean_up_after_switch, "Cleanup failed")
 
     async def _roll_back(self, machine: Machine) -> None:
         record = machine.record
-        if record.retired:
-            await self._fleet.attempt(machine, lambda _: machine.stop(record.retired[-1]), "Rollback failed")
-        if record.serving:
-            await self._fleet.attempt(machine, _restart, "Rollback failed")
+        await _clean_up(machine)
+        await machine.connect()
+        record.stage_previous()
+        if await self._switch(machine, "Rollback failed"):
+            self._returned.add(record.target.identity)
+            record.retire_previous()
+            await _clean_up_after_switch(machine)
 
-    async def _tidy(self) -> None:
+    def _describe_outcome(self) -> None:
+        lines = [f"{record.target.address}: {self._outcome_on(record)}" for record in self._wanted(*Need)]
+        self._fleet.outcome = Problem(
+            "The rollout did not finish", "\n  ".join(["It left the hosts like this:", *lines])
+        )
+
+    def _outcome_on(self, record: HostRecord) -> str:
+        if not record.serving:
+            return "no service" + (", and no earlier release to return to" if record.status == "failed" else "")
+        is_new = record.serves(self._fingerprint)
+        release = f"the {'new' if is_new else 'old'} release {record.serving.id}"
+        if record.status in ("failed", "stopped", "missing"):
+            return f"{record.status}, on {release}"
+        if record.target.identity in self._returned:
+            return f"rolled back to {release}"
+        if is_new and self._deployment.rolls_back:
+            has_earlier = len(record.releases) > 1
+            return f"on {release}, {'not rolled back' if has_earlier else 'with no earlier one to return to'}"
+        return f"on {release}"
+
+    async def _finish(self) -> None:
         """Removed hosts go last, so the service keeps its capacity until the new hosts carry it."""
-        untidy = [record for record in self._wanted(Need.NOTHING) if len(record.releases) > 1]
-        for record in untidy:
-            _retire_staged(record)
-        await self._fleet.each(untidy, _sweep)
+        with_leftovers = [record for record in self._wanted(Need.NOTHING) if len(record.releases) > 1]
+        for record in with_leftovers:
+            record.retire_staged()
+            record.retire_previous()
+        await self._fleet.each(with_leftovers, _clean_up_after_switch)
         await _remove_hosts(self._fleet, self._removed())
+
+
+async def _refresh_host(machine: Machine) -> None:
+    record = machine.record
+    assert record.serving
+    # `state` says "running" of a process that never opened its port, so it cannot clear a failure.
+    has_failed = record.status == "failed"
+    record.status = "failed" if has_failed else "unknown"
+    status = await machine.status(record.serving.id)
+    if status == "missing":  # the host may have been rebuilt
+        record.retire_staged()
+        record.retire_previous()
+    if status == "missing" or not has_failed:
+        record.status = status
 
 
 async def _replace_service(machine: Machine) -> None:
@@ -192,17 +322,15 @@ async def _replace_service(machine: Machine) -> None:
     if old:
         await machine.stop(old.id)
     # A release that fails to start is not tried again.
-    _retire_staged(record)
-    record.status = await machine.start(new.id)
-    record.serving, record.retired = new, [old.id] if old else []
-
-
-async def _restart(machine: Machine) -> None:
-    assert machine.record.serving
-    machine.record.status = await machine.start(machine.record.serving.id)
+    record.retire_staged()
+    record.status = await machine.start(new)
+    record.retired.remove(new.id)
+    record.retire_previous()
+    record.serving, record.previous = new, old
 
 
 async def _despite_cancellation(task: asyncio.Task[None]) -> None:
+    """Awaits the task. If the operation is cancelled meanwhile, the task still gets some time to finish."""
     try:
         await asyncio.shield(task)
     except asyncio.CancelledError:
@@ -211,7 +339,7 @@ async def _despite_cancellation(task: asyncio.Task[None]) -> None:
         raise
 
 
-async def _sweep(machine: Machine) -> None:
+async def _clean_up(machine: Machine) -> None:
     record = machine.record
     for releases, may_fail in ((record.retired, False), (record.broken, True)):
         while releases:
@@ -219,28 +347,31 @@ async def _sweep(machine: Machine) -> None:
             del releases[0]
 
 
+async def _clean_up_after_switch(machine: Machine) -> None:
+    record = machine.record
+    has_two_trees = len(set(record.trees.values())) > 1
+    await _clean_up(machine)
+    if has_two_trees and record.serving:
+        await machine.status(record.serving.id)  # puts the serving release's scripts back in runtime/
+
+
 async def _remove_hosts(fleet: Fleet, records: list[HostRecord]) -> None:
     async def remove(machine: Machine) -> None:
         record = machine.record
-        _retire_staged(record)
+        record.retire_staged()
+        record.retire_previous()
         if record.serving:
             was_missing, record.status = record.status == "missing", "failed"
             await machine.discard(record.serving.id, may_fail=was_missing)
             record.serving = None
-        await _sweep(machine)
+        await _clean_up(machine)
         del fleet.state.hosts[record.target.identity]
 
     await fleet.each(records, remove)
 
 
-def _retire_staged(record: HostRecord) -> None:
-    if record.staged:
-        record.retired.append(record.staged.id)
-        record.staged = None
-
-
 def _labelled(holders: list[HostRecord], label: str) -> HostRecord | None:
-    """The original wrote no address. Its release is then taken over only if just one host could have held it."""
+    """The removed host whose address the machine holds. seal-io/courier wrote none: then only a sole holder counts."""
     if not label:
         return holders[0] if len(holders) == 1 else None
     for record in holders:

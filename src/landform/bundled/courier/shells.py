@@ -103,6 +103,19 @@ class Shell(ABC):
         """None if the host does not hold the release, and empty if it holds no address."""
         return (await self._do("address", {"release": release})).answers.get("address")
 
+    async def open_ports(self) -> set[int] | None:
+        """The TCP and UDP ports that anything listens on, or None if the host cannot tell."""
+        listed = (await self._do("ports", {})).answers.get("ports")
+        return None if listed is None else {int(port, 16) for port in listed.split()}
+
+    async def request(self, url: str, seconds: int) -> int | str:
+        """Sends a GET from the host, by no proxy and following no redirect. Returns the status, or why none came."""
+        answers = (await self._do("request", {"url": url, "seconds": seconds})).answers
+        return int(answers["status"]) if "status" in answers else answers.get("error") or "no reason is known"
+
+    @abstractmethod
+    async def require_http_client(self) -> None: ...
+
     @abstractmethod
     async def _send(self, action: str, parameters: Mapping[str, object], stdout: Output, stderr: Output) -> int: ...
 
@@ -128,7 +141,7 @@ class Shell(ABC):
         return result
 
     async def _kill(self, running: Result) -> None:
-        """By a second command, since sshd ignores signal requests from root and lets a command outlive its channel."""
+        """Kills by a second command: sshd ignores signal requests from root, and a command outlives its channel."""
         with suppress(RemoteError, TimeoutError):
             async with asyncio.timeout(_SECONDS_TO_KILL):
                 await running.begun.wait()
@@ -154,6 +167,9 @@ class PosixShell(Shell):
         parameters = {"tree": call.tree, "place": call.place, "stage": call.stage, "release": call.release}
         secret = {} if call.secret is None else {"secret": call.secret}
         return await self._call("script", parameters | secret | {"arguments": shlex.join(call.arguments)})
+
+    async def require_http_client(self) -> None:
+        await self._do("require_http_client", {})
 
     async def _upload(self, directory: str, files: Mapping[str, File]) -> None:
         items = list(files.items())
@@ -192,6 +208,9 @@ class WindowsShell(Shell):
             "quoted_secret": None if call.secret is None else list2cmdline([call.secret]),
         }
         return await self._call("script", parameters)
+
+    async def require_http_client(self) -> None:
+        """PowerShell has one of its own."""
 
     async def _send(self, action: str, parameters: Mapping[str, object], stdout: Output, stderr: Output) -> int:
         call = {"action": action, **parameters}

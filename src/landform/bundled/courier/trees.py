@@ -68,7 +68,7 @@ class GitSource(Struct, frozen=True):
 
 
 def parse_source(source: str) -> GitSource:
-    """`URL[//subpath][?ref=REF]`"""
+    """Splits `URL[//subpath][?ref=REF]`."""
     location, _, query = source.partition("?")
     scheme, separator, rest = location.partition("://") if "://" in location else ("", "", location)
     repository, _, subpath = rest.partition("//")
@@ -105,7 +105,7 @@ async def load_tree(runtime: Runtime, env: Mapping[str, str], directory: Path) -
 
 
 async def _redirected(runtime: Runtime, source: GitSource, env: Mapping[str, str]) -> tuple[Runtime, GitSource]:
-    """Follows what git was told not to. The login goes along only within the origin."""
+    """Follows redirects for git, which would send the login to any host. It is kept only within the origin."""
     from landform.bundled.courier.inspect_artifact import follow_redirects
 
     location, has_query, query = source.url.partition("?")
@@ -140,7 +140,7 @@ def _file(path: Path) -> File:
 
 
 def _git_environment(runtime: Runtime, env: Mapping[str, str]) -> dict[str, str]:
-    """Settings go by the environment, where `ps` does not show them."""
+    """Passes git's settings as variables, so that `ps` does not show the login."""
     settings = {"core.autocrlf": "false", "core.hooksPath": os.devnull}
     if runtime.insecure:
         settings["http.sslVerify"] = "false"

@@ -7,9 +7,11 @@ tree=$base/trees/${call_tree:-}
 
 say() { printf '\n::courier:: %s\n' "$*"; }
 
+has() { command -v "$1" >/dev/null; }
+
 remove() { rm -rf "$1" 2>/dev/null || sudo -n rm -rf "$1"; }
 
-lock() { ! command -v flock >/dev/null || flock "$1" 9; }
+lock() { ! has flock || flock "$1" 9; }
 
 make_base() {
   for directory in "$base" "$base/artifact" "$base/trees"; do
@@ -68,6 +70,32 @@ do_script() {
 do_remove() { remove "$base/artifact/${call_release:?}"; }
 
 do_address() { [ ! -d "$release" ] || say "address $(cat "$release/address" 2>/dev/null)"; }
+
+# The ports of listening TCP sockets and unconnected UDP sockets, in hexadecimal.
+do_ports() {
+  [ -r /proc/net/tcp ] || return 0
+  say "ports $(cat /proc/net/tcp /proc/net/tcp6 /proc/net/udp /proc/net/udp6 2>/dev/null |
+    awk '$3 ~ /:0000$/ && $4 ~ /0A|07/ { sub(/.*:/, "", $2); printf "%s ", $2 }')"
+}
+
+# BusyBox's wget, which has no --version, cannot be kept from following a redirect.
+do_require_http_client() {
+  has curl || wget --no-config --version >/dev/null 2>&1 ||
+    { echo "the health check needs curl or GNU wget on the host" >&2 && exit 1; }
+}
+
+# The URL is percent-encoded, and goes by a pipe because it may hold a token. The host's own settings are not read.
+do_request() {
+  if has curl; then
+    printed=$(printf 'url = "%s"\n' "$call_url" | curl -q --config - --noproxy '*' --globoff --silent --show-error \
+      --max-time "$call_seconds" --output /dev/null --dump-header - 2>&1)
+  else
+    printed=$(printf '%s\n' "$call_url" | wget --no-config --input-file=- --no-proxy --max-redirect=0 --tries=1 \
+      --timeout="$call_seconds" --no-verbose --server-response --output-document=/dev/null 2>&1)
+  fi
+  status=$(printf '%s\n' "$printed" | sed -n 's|^ *HTTP/[0-9.]* \([2-5][0-9][0-9]\).*|\1|p' | head -n 1)
+  if [ -n "$status" ]; then say "status $status"; else say "error $(printf '%s\n' "$printed" | head -n 1)"; fi
+}
 
 # Some of the group may run as root.
 do_kill() {

@@ -73,6 +73,19 @@ function Invoke-Script {
     exit $process.ExitCode
 }
 
+function Send-Request {
+    $request = [Net.WebRequest]::Create($Call.url)
+    $request.Proxy = $null
+    $request.AllowAutoRedirect = $false
+    $request.Timeout = $Call.seconds * 1000
+    try { $response = $request.GetResponse() } catch [Net.WebException] {
+        $response = $_.Exception.Response
+        if (-not $response) { return Say "error $($_.Exception.GetBaseException().Message)" }
+    }
+    Say "status $([int]$response.StatusCode)"
+    $response.Close()
+}
+
 $release = "$base/artifact/$($Call.release)"
 Say "group $PID"
 switch ($Call.action) {
@@ -92,5 +105,11 @@ switch ($Call.action) {
     'script' { Invoke-Script }
     'remove' { Remove-Directory $release }
     'address' { if (Test-Path $release) { Say "address $(Get-Content "$release/address" -ErrorAction SilentlyContinue)" } }
+    'ports' {
+        $network = [Net.NetworkInformation.IPGlobalProperties]::GetIPGlobalProperties()
+        $listeners = @($network.GetActiveTcpListeners()) + @($network.GetActiveUdpListeners())
+        Say "ports $($listeners | ForEach-Object { $_.Port.ToString('X') })"
+    }
+    'request' { Send-Request }
     'kill' { taskkill /F /T /PID $Call.group }
 }

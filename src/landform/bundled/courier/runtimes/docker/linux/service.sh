@@ -87,23 +87,44 @@ stage_setup() {
   exists || create "$image"
 }
 
-# The engine restarts a container that dies, so one that is up must also have had no restart.
+# A Docker daemon that starts up also starts the stopped containers whose policy is "always". Podman has no daemon.
+set_restart_policy() { [ "$ENGINE" != docker ] || engine update --restart "$1" "$ID" >/dev/null; }
+
 stage_start() {
+  set_restart_policy always
   engine start "$ID" >/dev/null
-  healthy="running $(inspect '{{.RestartCount}} {{.State.StartedAt}}')"
+  started="running $(inspect '{{.RestartCount}} {{.State.StartedAt}}')"
   sleep 3
-  while [ "$(life)" = "$healthy" ] && [ "$(health)" = starting ]; do sleep 1; done
-  if [ "$(life)" != "$healthy" ] || [ "$(health)" = unhealthy ]; then
-    engine logs --tail 15 "$ID" >&2 || true
-    fail "the container ended or was unhealthy soon after it was started"
+  while is_running && [ "$(health)" = starting ]; do sleep 1; done
+  if ! is_running || [ "$(health)" = unhealthy ]; then
+    fail_with_log "the container ended or was unhealthy soon after it was started"
   fi
+  pid=$(inspect '{{.State.Pid}}')
+  # shellcheck disable=SC2046 # one port per word
+  await_ports $(cat "$DIR/ports")
 }
 
-life() { inspect '{{.State.Status}} {{.RestartCount}} {{.State.StartedAt}}'; }
+# The engine restarts a container that dies, so one that is up must also have had no restart.
+is_running() { [ "$(inspect '{{.State.Status}} {{.RestartCount}} {{.State.StartedAt}}')" = "$started" ]; }
+
+# The engine's proxy listens on a published port whatever the container does, so this reads the container's own
+# sockets. One on a loopback address there cannot be reached through the published port.
+is_open() {
+  if [ -r "/proc/$pid/net/tcp" ]; then reader=; else reader=as_root; fi
+  $reader cat "/proc/$pid/net/tcp" "/proc/$pid/net/tcp6" 2>/dev/null | awk -v port="$(printf :%04X "$1")" '
+    $2 ~ port "$" && $4 == "0A" && $2 !~ /^(0+FFFF0000)?......7F:|^0+01000000:/ { found = 1 }
+    END { exit !found }'
+}
+
+stage_log() { engine logs --tail 15 "$ID" || true; }
 
 health() { inspect '{{if .State.Health}}{{.State.Health.Status}}{{end}}' 2>/dev/null; }
 
-stage_stop() { ! exists || engine stop "$ID" >/dev/null; }
+stage_stop() {
+  exists || return 0
+  set_restart_policy no
+  engine stop "$ID" >/dev/null
+}
 
 stage_state() {
   exists || report missing

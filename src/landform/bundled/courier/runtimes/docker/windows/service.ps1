@@ -55,23 +55,40 @@ function Invoke-Setup {
 }
 
 # The engine restarts a container that dies, so one that is up must also have had no restart.
-function Invoke-Start {
-    [void](Invoke-Docker 'start', $Id)
-    $healthy = 'running ' + (Get-Detail '{{.RestartCount}} {{.State.StartedAt}}')
-    Start-Sleep 3
-    while ($true) {
-        $isUp = (Get-Detail '{{.State.Status}} {{.RestartCount}} {{.State.StartedAt}}') -eq $healthy
-        $health = Get-Detail '{{if .State.Health}}{{.State.Health.Status}}{{end}}'
-        if (-not $isUp -or $health -ne 'starting') { break }
-        Start-Sleep 1
-    }
-    if (-not $isUp -or $health -eq 'unhealthy') {
-        Invoke-Docker 'logs', '--tail', '15', $Id
-        throw 'the container ended or was unhealthy soon after it was started'
-    }
+function Test-Running { (Get-Detail '{{.State.Status}} {{.RestartCount}} {{.State.StartedAt}}') -eq $Started }
+
+function Get-Health { Get-Detail '{{if .State.Health}}{{.State.Health.Status}}{{end}}' }
+
+function Get-Log { Invoke-Docker 'logs', '--tail', '15', $Id }
+
+# The engine's proxy accepts a connection whatever the container does, and closes it if nothing listens there.
+function Test-Open($Port) {
+    $client = New-Object Net.Sockets.TcpClient
+    try {
+        $client.Connect('127.0.0.1', [int]$Port)
+        -not $client.Client.Poll(1000000, 'SelectRead') -or $client.Available -gt 0
+    } catch { $false } finally { $client.Close() }
 }
 
-function Invoke-Stop { if (Test-Container) { [void](Invoke-Docker 'stop', $Id) } }
+function Invoke-Start {
+    [void](Invoke-Docker 'update', '--restart', 'always', $Id)
+    [void](Invoke-Docker 'start', $Id)
+    $script:Started = 'running ' + (Get-Detail '{{.RestartCount}} {{.State.StartedAt}}')
+    Start-Sleep 3
+    while ((Test-Running) -and (Get-Health) -eq 'starting') { Start-Sleep 1 }
+    if (-not (Test-Running) -or (Get-Health) -eq 'unhealthy') {
+        Get-Log
+        throw 'the container ended or was unhealthy soon after it was started'
+    }
+    Wait-Ports @(Read-Lines 'ports')
+}
+
+# A daemon that starts up also starts the stopped containers whose policy is "always".
+function Invoke-Stop {
+    if (-not (Test-Container)) { return }
+    [void](Invoke-Docker 'update', '--restart', 'no', $Id)
+    [void](Invoke-Docker 'stop', $Id)
+}
 
 function Get-State {
     if (-not (Test-Container)) { 'missing' } elseif ((Get-Detail '{{.State.Status}}') -eq 'running') { 'running' } else { 'stopped' }

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# What every class needs. A class defines stage_setup, stage_start, stage_stop, stage_state and stage_cleanup.
+# What every class needs. A class defines a function stage_NAME for each stage that `main` lists.
 
 fail() {
   printf '%s\n' "$*" >&2
@@ -44,44 +44,34 @@ report() {
   case $1 in running) exit 0 ;; stopped) exit 3 ;; *) exit 4 ;; esac
 }
 
-is_listening() {
-  grep -qs ":$(printf %04X "$1") [0-9A-F]*:0000 0A" /proc/net/tcp /proc/net/tcp6
+# await_ports PORT...: fails if the service ends, or if a port is still closed after WAIT seconds.
+# The class defines is_running and `is_open PORT`.
+await_ports() {
+  deadline=$(($(date +%s) + WAIT))
+  while :; do
+    closed=
+    for port in "$@"; do is_open "$port" || closed="$closed $port"; done
+    is_running || fail_with_log "the service ended soon after it was started"
+    [ -n "$closed" ] || return 0
+    [ "$(date +%s)" -le "$deadline" ] || fail_with_log "the service runs, but after $WAIT s it does not listen on port$closed"
+    sleep 0.2
+  done
 }
 
-# Runs `start_service`, then watches the service until it listens on the ports given, so that one that dies on
-# starting fails here. With no port to wait for, it must outlive a few seconds.
-start_and_watch() {
-  awaited=
-  for port in "$@"; do is_listening "$port" || awaited="$awaited $port"; done
-  start_service
-  tenths=0
-  while sleep 0.2; do
-    tenths=$((tenths + 2))
-    is_running || {
-      show_log >&2
-      fail "the service ended soon after it was started"
-    }
-    closed=
-    for port in $awaited; do is_listening "$port" || closed="$closed $port"; done
-    if [ -z "$awaited" ]; then
-      [ "$tenths" -lt 30 ] || break
-    elif [ -z "$closed" ]; then
-      break
-    elif [ "$tenths" -ge 600 ]; then
-      warn "the service runs, but after 60 s it does not listen on port$closed"
-      break
-    fi
-  done
+fail_with_log() {
+  stage_log >&2
+  fail "$@"
 }
 
 # shellcheck disable=SC2034 # the classes read these
 main() {
   stage=${1:-} ID=${2:-} URI=${3:-} DIGEST=${4:-} AUTHN=${5:-} LOGIN=${6:-} SECRET=${7:-}
-  case $ID in '' | *[!A-Za-z0-9_-]*) fail "usage: service.sh setup|start|stop|state|cleanup ID" ;; esac
+  case $ID in '' | *[!A-Za-z0-9_-]*) fail "usage: service.sh setup|start|stop|state|log|cleanup ID" ;; esac
   DIR=/var/local/courier/artifact/$ID
   [ "$SECRET" != - ] || SECRET=$(cat)
   case $stage in
-  setup | start | stop | state | cleanup) "stage_$stage" ;;
+  start) WAIT=${3:-60} && stage_start ;;
+  setup | stop | state | log | cleanup) "stage_$stage" ;;
   *) fail "there is no stage \"$stage\"" ;;
   esac
 }

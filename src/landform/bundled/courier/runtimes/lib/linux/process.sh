@@ -58,7 +58,7 @@ is_created() {
   if has_systemd; then [ -e "$(unit_file)" ]; else [ -f "$DIR/launch" ]; fi
 }
 
-show_log() {
+stage_log() {
   if has_systemd; then as_root journalctl --no-pager -o cat -n 15 -u "$(unit)"; else tail -n 15 "$DIR/service.log"; fi || true
 }
 
@@ -72,6 +72,32 @@ start_service() {
     echo "$! $(birth_of $!)" >"$DIR/pid"
     warn "there is no systemd, so nothing restarts the service after a crash or a reboot"
   fi
+}
+
+# Prints the inode of each listening TCP socket and each unconnected UDP socket on a port.
+sockets_on() {
+  cat /proc/net/tcp /proc/net/tcp6 /proc/net/udp /proc/net/udp6 2>/dev/null |
+    awk -v port="$(printf :%04X "$1")" '$2 ~ port "$" && $3 ~ /:0000$/ && $4 ~ /0A|07/ { print $10 }'
+}
+
+# A socket that was there before the start is another program's.
+is_open() {
+  for socket in $(sockets_on "$1"); do
+    case " $foreign_sockets " in *" $socket "*) ;; *) return 0 ;; esac
+  done
+  return 1
+}
+
+# start_and_watch PORT...: with no port to wait for, the service must outlive a few seconds.
+# One that is running already must have its ports open too.
+start_and_watch() {
+  foreign_sockets=
+  if ! is_running; then
+    foreign_sockets=$(for port in "$@"; do sockets_on "$port"; done | tr '\n' ' ')
+    start_service
+    [ $# -gt 0 ] || sleep 3
+  fi
+  await_ports "$@"
 }
 
 stage_stop() {

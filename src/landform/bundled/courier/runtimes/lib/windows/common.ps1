@@ -1,4 +1,4 @@
-# What every class needs. A class defines Invoke-Setup, Invoke-Start, Invoke-Stop, Get-State and Invoke-Cleanup.
+# What every class needs. A class defines the functions that Invoke-Stage calls.
 # Written for Windows PowerShell 5.1 as well as PowerShell 7.
 $ErrorActionPreference = 'Stop'
 $ProgressPreference = 'SilentlyContinue'
@@ -34,17 +34,30 @@ function Find-Program($Name) {
     $found.Source
 }
 
+# Fails if the service ends, or if a port is still closed after $Wait seconds. The class defines Test-Running and Test-Open.
+function Wait-Ports($Ports) {
+    $clock = [Diagnostics.Stopwatch]::StartNew()
+    while ($true) {
+        $closed = @($Ports | Where-Object { -not (Test-Open $_) })
+        if (-not (Test-Running)) { Get-Log; throw 'the service ended soon after it was started' }
+        if (-not $closed) { return }
+        if ($clock.Elapsed.TotalSeconds -gt $Wait) { Get-Log; throw "the service runs, but after $Wait s it does not listen on port $closed" }
+        Start-Sleep -Milliseconds 200
+    }
+}
+
 function Invoke-Stage($Words) {
     $stage, $script:Id, $script:Uri, $script:Digest, $script:Authn, $script:Login, $script:Secret = $Words
     $script:Dir = "$env:SystemDrive/var/local/courier/artifact/$Id"
     try {
-        if ($Id -notmatch '^[\w-]+$') { throw 'usage: service.ps1 setup|start|stop|state|cleanup ID' }
+        if ($Id -notmatch '^[\w-]+$') { throw 'usage: service.ps1 setup|start|stop|state|log|cleanup ID' }
         if ($Authn -and $Secret -in '-', '') {
             $script:Secret = (New-Object IO.StreamReader([Console]::OpenStandardInput())).ReadToEnd()
         }
         switch ($stage) {
             'setup' { Invoke-Setup }
-            'start' { Invoke-Start }
+            'start' { $script:Wait = if ($Words[2]) { [int]$Words[2] } else { 60 }; Invoke-Start }
+            'log' { Get-Log }
             'stop' { Invoke-Stop }
             'cleanup' { Invoke-Cleanup; if (Test-Path $Dir) { Remove-Item $Dir -Recurse -Force } }
             'state' { $state = Get-State; $state; exit @{ running = 0; stopped = 3; missing = 4 }[$state] }

@@ -30,28 +30,31 @@ function Start-Detached {
     }
 }
 
-function Select-ClosedPorts($Ports) {
-    $open = [Net.NetworkInformation.IPGlobalProperties]::GetIPGlobalProperties().GetActiveTcpListeners().Port
-    $Ports | Where-Object { $open -notcontains $_ }
+function Get-Listeners {
+    $network = [Net.NetworkInformation.IPGlobalProperties]::GetIPGlobalProperties()
+    $network.GetActiveTcpListeners() | ForEach-Object { "tcp $_" }
+    $network.GetActiveUdpListeners() | ForEach-Object { "udp $_" }
 }
 
-# Watches the service until it listens on the ports. With no port to wait for, it must outlive a few seconds.
+# A listener that was there before the start is another program's.
+function Test-Open($Port) { [bool](Get-Listeners | Where-Object { $_ -like "*:$Port" -and $ForeignListeners -notcontains $_ }) }
+
+function Test-Running { [bool](Get-ServiceProcess) }
+
+function Get-Log { Get-Content "$Dir/service.log", "$Dir/service-errors.log" -Tail 15 -ErrorAction SilentlyContinue }
+
+# With no port to wait for, the service must outlive a few seconds. One that is running already must have its ports open too.
 function Start-AndWatch($Ports) {
-    if (Get-ServiceProcess) { return }
-    $awaited = @(Select-ClosedPorts $Ports)
-    Remove-Item "$Dir/pid" -ErrorAction SilentlyContinue
-    Start-Detached
-    'courier-warning: on Windows nothing restarts the service after a crash or a reboot'
-    foreach ($tick in 1..150) { if (-not (Test-Path "$Dir/pid")) { Start-Sleep -Milliseconds 200 } }
-    foreach ($tick in 1..300) {
-        Start-Sleep -Milliseconds 200
-        if (-not (Get-ServiceProcess)) {
-            Get-Content "$Dir/service.log", "$Dir/service-errors.log" -Tail 15 -ErrorAction SilentlyContinue
-            throw 'the service ended soon after it was started'
-        }
-        if ($awaited) { if (-not (Select-ClosedPorts $awaited)) { return } } elseif ($tick -ge 15) { return }
+    $script:ForeignListeners = @()
+    if (-not (Test-Running)) {
+        $script:ForeignListeners = @(Get-Listeners)
+        Remove-Item "$Dir/pid" -ErrorAction SilentlyContinue
+        Start-Detached
+        'courier-warning: on Windows nothing restarts the service after a crash or a reboot'
+        foreach ($tick in 1..150) { if (-not (Test-Path "$Dir/pid")) { Start-Sleep -Milliseconds 200 } }
+        if (-not $Ports) { Start-Sleep 3 }
     }
-    "courier-warning: the service runs, but after 60 s it does not listen on port $(Select-ClosedPorts $awaited)"
+    Wait-Ports $Ports
 }
 
 function Invoke-Stop {

@@ -17,7 +17,7 @@ stage_setup() {
 
 stage_start() {
   # shellcheck disable=SC2046 # one port per word
-  is_running || start_and_watch $(cat "$DIR/ports")
+  start_and_watch $(cat "$DIR/ports")
 }
 
 main "$@"

@@ -45,9 +45,8 @@ stage_setup() {
 }
 
 stage_start() {
-  ! is_running || return 0
   failures=$DIR/tomcat/logs/deployment-failures.log
-  rm -f "$failures"
+  is_running || rm -f "$failures"
   # shellcheck disable=SC2046 # one port per word
   start_and_watch $(ports)
   # Tomcat outlives a WAR that it cannot deploy, and would answer 404 to everything.

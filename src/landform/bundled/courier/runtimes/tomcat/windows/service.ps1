@@ -44,9 +44,8 @@ function Invoke-Setup {
 }
 
 function Invoke-Start {
-    if (Get-ServiceProcess) { return }
     $log = "$Dir/tomcat/logs/deployment-failures.log"
-    Remove-Item $log -ErrorAction SilentlyContinue
+    if (-not (Test-Running)) { Remove-Item $log -ErrorAction SilentlyContinue }
     Start-AndWatch @(Get-Ports)
     # Tomcat outlives a WAR that it cannot deploy, and would answer 404 to everything.
     $failures = Get-Content $log -ErrorAction SilentlyContinue
