@@ -11,9 +11,8 @@ from landform.events import Notice
 from landform.files import reporting
 from landform.language.expression import Expression
 from landform.language.scope import Scope
-from landform.operations.selection import current_workspace
+from landform.operations.selection import current_workspace, remember_selection
 from landform.operations.storage import evaluate_arguments
-from landform.operations.workspaces import remember_selection
 from landform.storage.backends.arguments import kind_of, plain_argument, without_nulls
 from landform.storage.backends.registry import BackendSettings
 from landform.storage.migration import Migration

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from landform.context import Context
 from landform.diagnostics import ConfigError
-from landform.files import read_if_present, reporting
+from landform.files import read_if_present, reporting, rewrite
 from landform.storage.backends.base import DEFAULT_WORKSPACE
 from landform.storage.options import StateOptions as StateOptions  # for the command line, which may not import storage
 
@@ -31,3 +31,8 @@ def checked_workspace_name(name: str) -> str:
         return name
     detail = f'The workspace name "{name}" is not allowed. Use letters, digits and "-_.~", as in a URL.'
     raise ConfigError("Invalid workspace name", detail)
+
+
+def remember_selection(context: Context, name: str) -> None:
+    with reporting("Failed to select the workspace", selection_file(context)):
+        rewrite(selection_file(context), name.encode())

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from landform.context import Context
 from landform.diagnostics import ConfigError, warning
-from landform.files import reporting, rewrite
-from landform.operations.selection import checked_workspace_name, current_workspace, selection_file
+from landform.files import reporting
+from landform.operations.selection import checked_workspace_name, current_workspace, remember_selection
 from landform.state.model import Snapshot
 from landform.storage.backends.base import DEFAULT_WORKSPACE, random_id
 from landform.storage.opening import store_at, workspace_names
@@ -19,11 +18,6 @@ from landform.storage.store import Store
 
 if TYPE_CHECKING:
     from landform.operations.session import Session
-
-
-def remember_selection(context: Context, name: str) -> None:
-    with reporting("Failed to select the workspace", selection_file(context)):
-        rewrite(selection_file(context), name.encode())
 
 
 class Workspaces:

@@ -11,22 +11,19 @@ from msgspec.structs import asdict
 
 from landform import sdk
 from landform.bundled.flexibleengine import arguments
+from landform.bundled.flexibleengine.account import Account
 from landform.bundled.flexibleengine.errors import RequestFailed
+from landform.bundled.flexibleengine.settings import HOST_PART
 from landform.sdk import attribute, computed
 
 if TYPE_CHECKING:
     from landform.bundled.flexibleengine.api import Execution, Jobs
-    from landform.bundled.flexibleengine.provider import FlexibleEngine  # noqa: F401
-
-HOST_PART: Final = sdk.matches("[A-Za-z0-9.-]+", "must be letters, digits, dots and dashes")
 
 _STOP_SECONDS: Final = 30
 _MASKED: Final = r"(=|, )\*+(, |[]}])"  # a value or an item that is all asterisks
 
 
-class MrsJob(
-    sdk.Resource["FlexibleEngine"], type_name="flexibleengine_mrs_job_v2", timeouts=sdk.Timeouts(create="20m")
-):
+class MrsJob(sdk.Resource[Account], type_name="flexibleengine_mrs_job_v2", timeouts=sdk.Timeouts(create="20m")):
     """One run of a job on an MRS cluster. Creating it waits for the job to succeed."""
 
     cluster_id: str = attribute(validate=sdk.length(1), description="The cluster that runs the job.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from functools import partial
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlencode
 
 import httpx
@@ -15,10 +15,8 @@ from msgspec.structs import replace
 from landform import sdk
 from landform.bundled.environment import needing_extra
 from landform.bundled.flexibleengine.errors import RequestFailed
+from landform.bundled.flexibleengine.settings import Settings
 from landform.bundled.flexibleengine.transport import Call, Transport, decode
-
-if TYPE_CHECKING:
-    from landform.bundled.flexibleengine.provider import FlexibleEngine
 
 
 class _Project(Struct):
@@ -40,10 +38,10 @@ class _Issued(Struct):
 class TokenSession:
     """Trades a token or a password for a token that is good for one project."""
 
-    def __init__(self, context: sdk.Context, provider: FlexibleEngine, transport: Transport) -> None:
+    def __init__(self, context: sdk.Context, settings: Settings, transport: Transport) -> None:
         self._transport = transport
-        body = {"auth": {"identity": _identity(provider), "scope": {"project": _scope(provider)}}}
-        self._login = Call(method="POST", url=f"{provider.iam_url}auth/tokens", purpose="log in", body=body)
+        body = {"auth": {"identity": _identity(settings), "scope": {"project": _scope(settings)}}}
+        self._login = Call(method="POST", url=f"{settings.iam_url}auth/tokens", purpose="log in", body=body)
         self._log_in(context)
 
     def send(self, context: sdk.Context, call: Call) -> httpx.Response:
@@ -73,27 +71,27 @@ class TokenSession:
 class KeySession:
     """Signs each request with the official signer."""
 
-    def __init__(self, context: sdk.Context, provider: FlexibleEngine, transport: Transport, region: str) -> None:
+    def __init__(self, context: sdk.Context, settings: Settings, transport: Transport, region: str) -> None:
         self._transport = transport
-        self._provider = provider
-        if region == provider.region:
-            self.project_id = provider.tenant_id or self._find_project(context, provider.tenant_name or region)
+        self._settings = settings
+        if region == settings.region:
+            self.project_id = settings.tenant_id or self._find_project(context, settings.tenant_name or region)
         else:
             self.project_id = self._find_project(context, region)
 
     def send(self, context: sdk.Context, call: Call) -> httpx.Response:
-        return self._transport.send(context, call, partial(_sign, self._provider, self.project_id))
+        return self._transport.send(context, call, partial(_sign, self._settings, self.project_id))
 
     def _find_project(self, context: sdk.Context, name: str) -> str:
-        url = f"{self._provider.iam_url}projects?{urlencode({'name': name})}"
+        url = f"{self._settings.iam_url}projects?{urlencode({'name': name})}"
         call = Call(method="GET", url=url, purpose=f'find the project "{name}"')
-        reply = self._transport.send(context, call, partial(_sign, self._provider, None))
+        reply = self._transport.send(context, call, partial(_sign, self._settings, None))
         if not (projects := decode(call, reply, _Projects).projects):
             raise sdk.Failure("Project not found", f'The account has no project "{name}".')
         return projects[0].id
 
 
-def _sign(provider: FlexibleEngine, project_id: str | None, request: httpx.Request) -> None:
+def _sign(settings: Settings, project_id: str | None, request: httpx.Request) -> None:
     with needing_extra("flexibleengine"):
         from huaweicloudsdkcore.sdk_request import SdkRequest
         from huaweicloudsdkcore.signer.signer import Signer
@@ -103,7 +101,7 @@ def _sign(provider: FlexibleEngine, project_id: str | None, request: httpx.Reque
         "Host": request.headers["Host"],
         "X-Project-Id": project_id,
         "X-Sdk-Date": f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}",
-        "X-Security-Token": provider.security_token,
+        "X-Security-Token": settings.security_token,
     }
     unsigned = SdkRequest(
         method=request.method,
@@ -112,24 +110,24 @@ def _sign(provider: FlexibleEngine, project_id: str | None, request: httpx.Reque
         header_params={name: value for name, value in headers.items() if value},
         body=request.content,
     )
-    keys = SimpleNamespace(ak=provider.access_key, sk=provider.secret_key)
+    keys = SimpleNamespace(ak=settings.access_key, sk=settings.secret_key)
     request.headers.update(Signer(keys).sign(unsigned).header_params)
 
 
-def _identity(provider: FlexibleEngine) -> dict[str, Any]:
-    if provider.token:
-        return {"methods": ["token"], "token": {"id": provider.token}}
-    user = {"id": provider.user_id} if provider.user_id else {"name": provider.user_name, **_domain(provider)}
-    return {"methods": ["password"], "password": {"user": {**user, "password": provider.password}}}
+def _identity(settings: Settings) -> dict[str, Any]:
+    if settings.token:
+        return {"methods": ["token"], "token": {"id": settings.token}}
+    user = {"id": settings.user_id} if settings.user_id else {"name": settings.user_name, **_domain(settings)}
+    return {"methods": ["password"], "password": {"user": {**user, "password": settings.password}}}
 
 
-def _scope(provider: FlexibleEngine) -> dict[str, Any]:
-    if provider.tenant_id:
-        return {"id": provider.tenant_id}
-    return {"name": provider.tenant_name or provider.region, **_domain(provider)}
+def _scope(settings: Settings) -> dict[str, Any]:
+    if settings.tenant_id:
+        return {"id": settings.tenant_id}
+    return {"name": settings.tenant_name or settings.region, **_domain(settings)}
 
 
-def _domain(provider: FlexibleEngine) -> dict[str, Any]:
-    if provider.domain_id:
-        return {"domain": {"id": provider.domain_id}}
-    return {"domain": {"name": provider.domain_name}} if provider.domain_name else {}
+def _domain(settings: Settings) -> dict[str, Any]:
+    if settings.domain_id:
+        return {"domain": {"id": settings.domain_id}}
+    return {"domain": {"name": settings.domain_name}} if settings.domain_name else {}

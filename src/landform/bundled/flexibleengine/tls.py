@@ -7,29 +7,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import TYPE_CHECKING
 
 from landform import sdk
 from landform.bundled.environment import path_in
+from landform.bundled.flexibleengine.settings import Settings
 from landform.outbound.tls import tls_context
 
-if TYPE_CHECKING:
-    from landform.bundled.flexibleengine.provider import FlexibleEngine
 
-
-def tls_settings(provider: FlexibleEngine) -> ssl.SSLContext:
-    if provider.cacert_file:
-        with _as_file(provider.context, "cacert_file", provider.cacert_file) as authorities:
+def tls_settings(settings: Settings) -> ssl.SSLContext:
+    if settings.cacert_file:
+        with _as_file(settings.context, "cacert_file", settings.cacert_file) as authorities:
             tls = ssl.create_default_context(cafile=authorities)
     else:
-        tls = tls_context(provider.context.env, provider.context.directory)
-    if provider.insecure:
+        tls = tls_context(settings.context.env, settings.context.directory)
+    if settings.insecure:
         tls.check_hostname = False
         tls.verify_mode = ssl.CERT_NONE
-    if provider.cert and provider.key:
+    if settings.cert and settings.key:
         with (
-            _as_file(provider.context, "cert", provider.cert) as certificate,
-            _as_file(provider.context, "key", provider.key) as key,
+            _as_file(settings.context, "cert", settings.cert) as certificate,
+            _as_file(settings.context, "key", settings.key) as key,
         ):
             tls.load_cert_chain(certificate, key, password="")  # With none, OpenSSL would ask at the terminal.
     return tls

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any, Final
+from typing import Any, Final
 
 from botocore.config import Config
 from botocore.credentials import Credentials
@@ -15,30 +15,26 @@ from landform import sdk
 from landform.bundled.gamelift.blocks import Json
 from landform.bundled.gamelift.errors import CallFailed
 from landform.bundled.gamelift.models import model_loader
+from landform.bundled.gamelift.settings import Settings
 from landform.outbound.aws import AwsSession
-
-if TYPE_CHECKING:
-    from landform.bundled.gamelift.provider import GameLift
 
 _SERVICES: Final = ("gamelift", "autoscaling", "sts")
 
 
 class Clients:
-    def __init__(self, provider: GameLift) -> None:
-        self._provider = provider
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._made: dict[tuple[str, str], Any] = {}
         self._lock = threading.Lock()
-        settings = {"profile": provider.profile, "region": provider.region}
+        chosen = {"profile": settings.profile, "region": settings.region}
         endpoints = {
-            service: next(filter(None, (getattr(each, service) for each in provider.endpoints)), None)
+            service: next(filter(None, (getattr(each, service) for each in settings.endpoints)), None)
             for service in _SERVICES
         }
-        config = Config(retries={"mode": "standard", "max_attempts": provider.max_retries})
+        config = Config(retries={"mode": "standard", "max_attempts": settings.max_retries})
         try:
             with ExitStack() as opened:
-                self._session = AwsSession(
-                    provider.context.env, provider.context.directory, settings, endpoints, config
-                )
+                self._session = AwsSession(settings.context.env, settings.context.directory, chosen, endpoints, config)
                 opened.callback(self._session.close)
                 self._session.register_component("data_loader", model_loader())
                 self.region: str = self._session.get_config_variable("region")
@@ -56,7 +52,7 @@ class Clients:
                 self._made[service, region] = self._session.create_client(service, region)
         client = self._made[service, region]
         name = client.meta.method_to_api_mapping[operation]
-        self._provider.context.log.debug("%s for %s", name, subject)
+        self._settings.context.log.debug("%s for %s", name, subject)
         try:
             reply: Json = getattr(client, operation)(**request)
         except ClientError as error:
@@ -72,15 +68,15 @@ class Clients:
         self._session.close()
 
     def _sign_in(self) -> None:
-        provider, session = self._provider, self._session
-        if provider.access_key:
-            session.identity = Credentials(provider.access_key, provider.secret_key, provider.token)
+        settings, session = self._settings, self._session
+        if settings.access_key:
+            session.identity = Credentials(settings.access_key, settings.secret_key, settings.token)
         else:
-            session.identity = session.find_credentials(ask_instance=not provider.skip_metadata_api_check)
+            session.identity = session.find_credentials(ask_instance=not settings.skip_metadata_api_check)
         if session.identity is None:
             detail = 'Set "access_key" and "secret_key", a "profile", or the usual AWS environment variables.'
             raise sdk.Failure("No AWS credentials", detail)
-        for role in provider.assume_role:
+        for role in settings.assume_role:
             if role.role_arn:
                 session.assume_role(role.to_api())
         session.identity.get_frozen_credentials()  # A role that cannot be assumed should fail the plan, not the apply.

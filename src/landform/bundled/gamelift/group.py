@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
 
 from landform import sdk
+from landform.bundled.gamelift.account import Account
 from landform.bundled.gamelift.api import RemoteGroup, tag_list
 from landform.bundled.gamelift.blocks import AutoScalingPolicy, InstanceDefinition, Json, LaunchTemplate, only_set
 from landform.bundled.gamelift.settings import REGION, ROLE_ARN
 from landform.bundled.gamelift.tags import effective, within_limits
 from landform.sdk import attribute, block, computed
 
-if TYPE_CHECKING:
-    from landform.bundled.gamelift.provider import GameLift  # noqa: F401
-
 
 class GameServerGroup(
-    sdk.Resource["GameLift"],
+    sdk.Resource[Account],
     type_name="aws_gamelift_game_server_group",
     timeouts=sdk.Timeouts(create="10m", delete="30m"),
 ):
