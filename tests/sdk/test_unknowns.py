@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 
 import landform
@@ -53,6 +54,17 @@ def test_a_provider_goes_on_with_a_warning_at_its_line(bench, cls):
     assert [each.is_error for each in reply.diagnostics] == [False, False]
     assert f"tested for truth at {place}." in reply.diagnostics[0].detail
     assert f"formatted at {place}." in reply.diagnostics[1].detail
+
+
+def test_the_warning_names_the_authors_line_and_not_a_librarys(bench):
+    class Lookup(Inert):
+        name: str
+
+        def plan(self):
+            httpx.QueryParams(name=self.name)
+
+    (warned,) = bench(Lookup).plan(name=sdk.UNKNOWN).diagnostics
+    assert f"formatted at test_unknowns.py:{Lookup.plan.__code__.co_firstlineno + 1}." in warned.detail
 
 
 def test_ordering_fails_a_plan_and_puts_off_a_validation(bench):

@@ -1,8 +1,8 @@
-"""Values that only an apply will tell, as `validate` and `plan` methods see them.
+"""Values that are not known until apply, as `validate` and `plan` methods see them.
 
 There is one `UNKNOWN`, for providers and for programs that read a plan. Its truth, ordering and formatting raise
-`TypeError`, except in a provider's method: there it is true and reads "UNKNOWN", and the author is warned. What decides
-is who is asking, so a program that inspects a plan on another thread meanwhile is still refused.
+`TypeError`, except in a provider's method: there it is true and reads "UNKNOWN", and the author is warned. That depends
+on the calling code, so a program that inspects a plan on another thread meanwhile still gets `TypeError`.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from landform.values import python
 # Starts the name of each module that is run from a `providers` folder.
 LOCAL_PACKAGE: Final = "_landform_providers_"
 
-_current: Final[ContextVar[object]] = ContextVar("excuse", default=None)
+_current: Final[ContextVar[object]] = ContextVar("handler", default=None)
 
 # Typed as anything, since it can stand in any field.
 UNKNOWN: Any = python.UNKNOWN
@@ -43,23 +43,23 @@ def is_known(value: object) -> bool:
 def tolerating_unknowns(cls: type, report: Callable[[python.Use, str], None]) -> Iterator[None]:
     """While a method of `cls` runs, each use of `UNKNOWN` that it makes is reported with its place, and let pass."""
 
-    def excuse(use: python.Use) -> bool:
-        if _current.get() not in (excuse, None):
+    def handler(use: python.Use) -> bool:
+        if _current.get() not in (handler, None):
             return False
         frames = [frame for frame, _ in traceback.walk_stack(sys._getframe())]
         # A thread that the method has started does not inherit its context, and is known by the code that it runs.
         if _current.get() is None and not any(_is_code_of(cls, frame) for frame in frames):
             return False
-        frame = next(filter(_is_foreign, frames), frames[0])
+        frame = _authors_frame(cls, frames)
         report(use, f"{Path(frame.f_code.co_filename).name}:{frame.f_lineno}")
         return True
 
-    token = _current.set(excuse)
-    python.excuses.add(excuse)
+    token = _current.set(handler)
+    python.use_handlers.add(handler)
     try:
         yield
     finally:
-        python.excuses.discard(excuse)
+        python.use_handlers.discard(handler)
         _current.reset(token)
 
 
@@ -69,6 +69,14 @@ def _is_code_of(cls: type, frame: FrameType) -> bool:
         return bool(module.partition(".")[0] == cls.__module__.partition(".")[0])
     name = frame.f_code.co_qualname
     return any(module == base.__module__ and name.startswith(f"{base.__qualname__}.") for base in cls.__mro__)
+
+
+def _authors_frame(cls: type, frames: list[FrameType]) -> FrameType:
+    """The innermost frame in the package of `cls`, so that a library which formats the value is not blamed."""
+    foreign = [frame for frame in frames if _is_foreign(frame)]
+    package = cls.__module__.partition(".")[0]
+    own = [frame for frame in foreign if frame.f_globals.get("__name__", "").partition(".")[0] == package]
+    return (own or foreign or frames)[0]
 
 
 def _is_foreign(frame: FrameType) -> bool:

@@ -15,7 +15,7 @@ from landform.values.value import DYNAMIC_UNKNOWN, NULL, Value, boolean, integer
 Use = Literal["tested for truth", "ordered", "formatted"]
 
 # One for each provider method that is running. It is told of a use of `UNKNOWN`, and says whether to let that pass.
-excuses: Final[set[Callable[[Use], bool]]] = set()
+use_handlers: Final[set[Callable[[Use], bool]]] = set()
 
 
 @final
@@ -53,7 +53,7 @@ class Unknown:
 
 
 def _refuse(use: Use) -> None:
-    if not any(excuse(use) for excuse in excuses.copy()):
+    if not any(handler(use) for handler in use_handlers.copy()):
         advice = "Check `value is landform.UNKNOWN` first" + (", or use `repr`" if use == "formatted" else "")
         raise TypeError(f"This value is not known until apply, so it cannot be {use}. {advice}.")
 
