@@ -5,9 +5,7 @@ import pytest
 import landform
 from landform import sdk
 from landform.diagnostics import ConfigError
-from landform.operations.python_providers import package_provider
 from tests.support.commands import run, write_files
-from tests.support.plugins import context_in
 
 PROVIDER = """
 from landform import sdk
@@ -80,10 +78,64 @@ def test_an_installed_provider_has_its_packages_version(tmp_path, env, python, o
 def test_a_package_for_the_peers_has_the_same_version(tmp_path, env, name, version):
     write_files(tmp_path, {"providers/lab.py": VERSIONED, "main.tf": requiring(version, name)})
     landform.Workspace(tmp_path, env=env).plan()
-    assert package_provider(name, tmp_path / "mirror", context_in(tmp_path, env)).name.endswith(f"_v{version}")
+    assert run("landform", tmp_path, "providers", "package", name, "mirror", env=env).stdout.endswith(f"_v{version}\n")
 
 
 def test_a_malformed_version_is_refused_where_it_is_written():
     with pytest.raises(sdk.DefinitionError, match='Lab: "latest" is not a version'):
 
         class Lab(sdk.Provider, version="latest"): ...
+
+
+REFUSING = {"LANDFORM_LOCAL_PROVIDERS": "false"}
+COMMANDS = [
+    "validate",
+    "plan",
+    "apply -auto-approve",
+    "destroy -auto-approve",
+    "import terraform_data.a id",
+    "console",
+    "test",
+    "providers schema -json",
+    "providers package lab mirror",
+]
+
+
+@pytest.fixture
+def marker(tmp_path):
+    """A file that appears as soon as the provider's code starts to run."""
+    path = tmp_path / "ran"
+    files = {
+        "providers/lab.py": f"open({str(path)!r}, 'w').close()\n{PROVIDER}",
+        "main.tf": requiring(None) + 'resource "terraform_data" "a" {}\n',
+        "main.tftest.hcl": 'run "a" {}',
+    }
+    write_files(tmp_path, files)
+    return path
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_no_command_runs_a_refused_file(tmp_path, env, marker, command):
+    done = run("landform", tmp_path, *command.split(), env=env | REFUSING, status=1)
+    assert "providers/lab.py was not run" in done.stdout + done.stderr
+    assert not marker.exists()
+
+
+def test_a_saved_plan_does_not_lift_the_refusal(tmp_path, env, marker):
+    run("landform", tmp_path, "plan", "-out=saved", env=env)
+    marker.unlink()
+    done = run("landform", tmp_path, "apply", "saved", env=env | REFUSING, status=1)
+    assert "providers/lab.py was not run" in done.stderr and not marker.exists()
+
+
+def test_given_and_installed_providers_still_run_but_no_file_that_hides_one(tmp_path, env, marker):
+    class Lab(sdk.Provider): ...
+
+    workspace = landform.Workspace(tmp_path, env=env, providers={"lab": Lab}, local_providers=False)
+    write_files(tmp_path, {"more/main.tf": requiring(None, "courier"), "more.tf": 'module "a" { source = "./more" }'})
+    workspace.init()
+    assert len(workspace.plan().changes) == 1
+    (tmp_path / "providers/lab.py").rename(tmp_path / "providers/courier.py")
+    with pytest.raises(ConfigError, match=r"providers/courier\.py was not run"):
+        workspace.plan()
+    assert not marker.exists()

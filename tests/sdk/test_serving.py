@@ -28,7 +28,7 @@ GARDEN = Path(__file__).with_name("garden")
 
 @pytest.fixture
 def plugin(tmp_path, env):
-    return package_provider("garden", tmp_path / "a mirror", context_in(GARDEN, env))
+    return package_provider("garden", tmp_path / "a mirror", context_in(GARDEN, env), local_providers=True)
 
 
 def plain(schema):
@@ -126,4 +126,4 @@ def test_only_the_engine_that_started_the_plugin_is_admitted(plugin, tmp_path, e
 )
 def test_packaging_refuses_what_cannot_work(env, name, folder, reason):
     with pytest.raises(Error, match=reason):
-        package_provider(name, Path(folder), context_in(GARDEN, env))
+        package_provider(name, Path(folder), context_in(GARDEN, env), local_providers=True)

@@ -45,7 +45,7 @@ def _mismatch(found: FoundProvider, constraint: str) -> str:
 
 
 def package_provider(
-    name: str, destination: Path, context: Context, *, version: str | None = None, local_providers: bool = True
+    name: str, destination: Path, context: Context, *, version: str | None = None, local_providers: bool
 ) -> Path:
     """Adds the provider to the filesystem mirror at `destination`, and returns the plugin's executable.
 
