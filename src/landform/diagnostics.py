@@ -52,7 +52,7 @@ class Position(Struct, frozen=True):
 
 
 class _WithheldFile(SourceFile):
-    """Stands in for a file in the copy of a range."""
+    """The file of a pickled range: it has the name and two positions, and no text."""
 
     __slots__ = ("_positions",)
 
@@ -100,7 +100,7 @@ class Severity(StrEnum):
 
 
 class Blame(StrEnum):
-    """Who erred, and so who can mend it."""
+    """Where the cause of a diagnostic lies."""
 
     CONFIGURATION = "configuration"
     PROVIDER = "provider"
@@ -240,7 +240,7 @@ def did_you_mean(name: str, choices: Iterable[str]) -> str:
 
 
 def _shortlist(name: str, choices: list[str]) -> list[str]:
-    """Comparing is slow, and a large stack can hold thousands of slips. One leaves a name's start or its end intact."""
+    """The choices that start or end like the name, as a typo leaves one of the two. Comparing all is slow."""
     if len(choices) <= 200:
         return choices
     choices.sort()

@@ -1,4 +1,4 @@
-"""The one interface through which the engine knows a provider, and its twin for provisioners.
+"""The one interface through which the engine knows a provider, and the one for provisioners.
 
 Values cross it unmarked, and conform to the schema. A failure that the provider reports comes back in a reply's
 diagnostics, because a failed call can still return an object; a provider that cannot be reached raises `Error`.
@@ -81,7 +81,10 @@ class Provider(Protocol):
     async def close_ephemeral(self, type_name: str, private: bytes) -> Diagnostics: ...
 
     def call_function(self, name: str, arguments: Sequence[Value]) -> Value:
-        """Blocks, because evaluation is synchronous. Needs `schema` first, but no configuration. Raises `Error`."""
+        """Blocks, because evaluation is synchronous. It follows `schema`, and may come before or after `configure`.
+
+        Raises `Error`.
+        """
 
     async def stop(self) -> None:
         """Asks the calls in flight to end early. They still return, and their results still count."""

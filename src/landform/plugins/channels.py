@@ -80,7 +80,7 @@ class Channel(asyncio.Protocol):
 
 
 class BlockingChannel:
-    """For one thread at a time."""
+    """A connection whose calls block. One thread at a time may use it."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._socket = _connect(endpoint)

@@ -45,7 +45,7 @@ class Link:
         return self._channel is not None
 
     def start(self) -> PluginProcess | Endpoint:
-        """Returns at once. A plugin that is given as an endpoint runs already, and is not ours to end."""
+        """Starts the process without waiting for it. A plugin given as an endpoint is neither started nor ended."""
         with self._blocking:
             if self._is_closed:
                 raise ProviderError("Provider is closed", f"{self._source.short} was called after its work had ended.")
@@ -68,7 +68,7 @@ class Link:
         return self._protocol
 
     async def call(self, method: Method[RequestT, ReplyT], request: bytes) -> bytes:
-        """Needs `connect` first."""
+        """Sends an encoded request and returns the encoded reply. Call `connect` first."""
         assert self._channel
         try:
             return await self._channel.call(method.path(self._protocol), request)
@@ -108,7 +108,7 @@ class Link:
                 channel.close()
 
     def _explain(self, method: str, error: RpcError) -> Error:
-        """Blocks for a moment: a dying plugin drops its connection before its last words have been read."""
+        """The error for a failed call. It waits briefly, since a crash drops the connection before its output."""
         name = self._source.short
         if error.status == UNIMPLEMENTED:
             return Unsupported("Unsupported provider call", f"{name} does not support {method}.")

@@ -1,4 +1,4 @@
-"""What a plugin prints: its log, which `TF_LOG` asks for, and its last words, which explain a crash."""
+"""What a plugin prints: its log, which `TF_LOG` asks for, and its last lines, which explain a crash."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Output:
             self._take(line)
 
     def last_words(self) -> str:
-        """Leaves out the log, which holds whole requests and so perhaps secrets."""
+        """The last lines of output, without the log, which holds whole requests and so perhaps secrets."""
         for line in self._partial.values():
             self._take(line)
         self._partial.clear()

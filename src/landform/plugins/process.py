@@ -34,7 +34,7 @@ _GUARD: Final = 'read plugin; read end; kill -KILL "$plugin"; rm -rf "$1"'
 
 
 class PluginProcess:
-    """Starts at once. A thread of its own reads all that it prints, so it never waits for a busy event loop."""
+    """A running plugin. A separate thread reads its output, so that it never waits for a busy event loop."""
 
     def __init__(self, executable: Path, source: ProviderSource, context: Context) -> None:
         self.endpoint: Future[Endpoint] = Future()

@@ -12,7 +12,7 @@ from landform.provider import ChangeRequest, Diagnostics, Reply
 from landform.schema import ProviderSchema
 from landform.sdk.calls import Call
 from landform.sdk.checks import check_config
-from landform.sdk.context import Surroundings
+from landform.sdk.context import SharedContext
 from landform.sdk.errors import Failure
 from landform.sdk.lifecycle import Lifecycle
 from landform.sdk.objects import Object
@@ -35,7 +35,7 @@ class PythonProvider:
         self._subject = f"the provider {name}"
         self._context = context
         self._schema = provider_schema(cls, name)
-        self._surroundings = Surroundings(name, context.directory, context.env)
+        self._shared = SharedContext(name, context.directory, context.env)
         self._instance: Provider | None = None
         self._is_configured = False
         self._functions = {each.name: each for each in cls._functions}
@@ -138,10 +138,10 @@ class PythonProvider:
         raise ProviderError("Error in function call", detail)
 
     async def stop(self) -> None:
-        self._surroundings.stop()
+        self._shared.stop()
 
     async def close(self) -> None:
-        self._surroundings.stop()  # A thread whose caller was cancelled may still be waiting.
+        self._shared.stop()  # A thread whose caller was cancelled may still be waiting.
         try:
             if self._instance and self._is_configured:
                 self._is_configured = False
@@ -152,10 +152,10 @@ class PythonProvider:
                 for each in call.diagnostics():
                     self._context.warn(warning(each.summary, each.detail))
         finally:
-            self._surroundings.threads.close()
+            self._shared.threads.close()
 
     def _call(self, operation: str, subject: str, cls: type[Object], *inputs: Value) -> Call:
-        return Call(operation, subject, cls, inputs, self._surroundings, self._instance)
+        return Call(operation, subject, cls, inputs, self._shared, self._instance)
 
     async def _validate(self, cls: type[Object], subject: str, config: Value) -> Diagnostics:
         call = self._call("validate", subject, cls, config)

@@ -23,7 +23,7 @@ from landform.diagnostics import Diagnostic
 from landform.limits import MAX_NESTING
 from landform.masking import mask
 from landform.provider import Reply
-from landform.sdk.context import Context, Surroundings
+from landform.sdk.context import Context, SharedContext
 from landform.sdk.errors import Failure
 from landform.sdk.objects import Object
 from landform.sdk.reports import describe, diagnostics_of
@@ -49,17 +49,17 @@ class Call:
         subject: str,
         cls: type[Object],
         inputs: Sequence[Value],
-        surroundings: Surroundings,
+        shared: SharedContext,
         provider: object,
     ) -> None:
         self.operation = operation
-        self.context = Context(surroundings, provider)
+        self.context = Context(shared, provider)
         self.errors: list[BaseException] = []
         self.found: list[Diagnostic] = []  # by checks that come before the method
         self._task = f"{operation} {subject}"
         self._cls = cls
         self._inputs = inputs
-        self._surroundings = surroundings
+        self._shared = shared
         self._objects: list[object] = [provider]
         self._hidden: list[object] = []
         self._stored_private = b""
@@ -75,7 +75,7 @@ class Call:
         """Makes a new context for the next method, and starts its clock."""
         timeouts = getattr(self._cls, "_timeouts", None)
         timeout = duration_for(timeouts, self.operation, timeouts_of) if timeouts_of else None
-        self.context = Context(self._surroundings, self.context._provider, timeout)
+        self.context = Context(self._shared, self.context._provider, timeout)
         self.context._prior = self.bind(prior) if prior else None
         self.context._config = config
         self.context.private = _decode_private(private)
@@ -94,7 +94,7 @@ class Call:
 
     @contextmanager
     def collecting_errors(self) -> Iterator[None]:
-        """Also those such as `sys.exit` and `pytest.fail`. A real Ctrl-C lands on another thread."""
+        """Adds any exception to `errors`, even `sys.exit` or `pytest.fail`. A real Ctrl-C lands on another thread."""
         try:
             yield
         except GeneratorExit:
@@ -126,12 +126,12 @@ class Call:
                 outcome = method(*arguments)
             else:
                 call = partial(copy_context().run, _contained, method, arguments)
-                outcome = await asyncio.wrap_future(self._surroundings.threads.submit(call))
+                outcome = await asyncio.wrap_future(self._shared.threads.submit(call))
             return await self._in_time(outcome) if inspect.isawaitable(outcome) else outcome
         return None
 
     def outcome(self, returned: object, instance: object) -> object:
-        """The object that a method means: the one that it returned, or else its `self`."""
+        """The result of a method: the object that it returned, or else its `self`."""
         if isinstance(returned, self._cls):
             self._objects.append(returned)
             return returned
@@ -140,7 +140,7 @@ class Call:
         return instance
 
     def encode(self, instance: object, fallback: Value) -> Value:
-        """Field by field, so that one wrong result does not lose an object that now exists."""
+        """Encodes field by field, so that one wrong result does not lose an object that now exists."""
         attributes = dict(fallback.raw)
         for name, field in self._cls._record.fields.items():
             try:

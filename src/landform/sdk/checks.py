@@ -13,7 +13,7 @@ Place = tuple[str | int, ...]
 
 
 def check_config(record: Record, config: Value, place: Place = ()) -> Iterator[Diagnostic]:
-    """No message shows a value, for only the engine knows which ones are sensitive."""
+    """Runs the checks. No message shows a value, because only the engine knows which ones are sensitive."""
     for name, field in record.fields.items():
         yield from check_field(field, config.raw[name], (*place, name))
 
@@ -39,7 +39,7 @@ def check_field(field: Field, value: Value, place: Place) -> Iterator[Diagnostic
 
 
 def misfits(shape: Shape, value: Value, place: Place, *, records: bool = True) -> Iterator[tuple[Place, str]]:
-    """Where the value is of the right type in the language, and yet not what the annotation says."""
+    """The paths that have the right type but break the annotation, as 1.5 does `int`, each with the reason."""
     if value.is_null or not value.is_known:
         return
     if isinstance(shape, Leaf):

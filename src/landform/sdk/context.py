@@ -24,8 +24,8 @@ from landform.values.value import Value
 T = TypeVar("T")
 
 
-class Surroundings:
-    """What the calls of one provider share."""
+class SharedContext:
+    """The directory, environment, log, threads and stop flags that all calls of one provider share."""
 
     def __init__(self, name: str, directory: Path, env: Mapping[str, str]) -> None:
         self.directory = directory
@@ -54,12 +54,12 @@ class Context:
     private: dict[str, Any]
     """JSON data that is stored with the resource, and shown to nobody."""
 
-    def __init__(self, surroundings: Surroundings, provider: object = None, timeout: str | None = None) -> None:
-        self.directory = surroundings.directory
-        self.env = surroundings.env
-        self.log = surroundings.log
+    def __init__(self, shared: SharedContext, provider: object = None, timeout: str | None = None) -> None:
+        self.directory = shared.directory
+        self.env = shared.env
+        self.log = shared.log
         self.private = {}
-        self._surroundings = surroundings
+        self._shared = shared
         self._provider = provider
         self._timeout = timeout
         self._deadline = time.monotonic() + parse_duration(timeout) if timeout else math.inf
@@ -77,7 +77,7 @@ class Context:
     @property
     def is_stopping(self) -> bool:
         """Whether the user has interrupted the run. Finish soon, and lose nothing."""
-        return self._surroundings.stop_for_threads.is_set()
+        return self._shared.stop_for_threads.is_set()
 
     @property
     def seconds_left(self) -> float:
@@ -105,7 +105,7 @@ class Context:
     def sleep(self, seconds: float) -> None:
         """Raises `Stopped` or `TimedOut` instead of sleeping through either."""
         left = self.seconds_left
-        if self._surroundings.stop_for_threads.wait(min(seconds, left)):
+        if self._shared.stop_for_threads.wait(min(seconds, left)):
             raise self._stopped()
         if seconds > left:
             raise self._timed_out()
@@ -118,7 +118,7 @@ class Context:
         scope = asyncio.timeout(None)
 
         async def watch() -> None:
-            await self._surroundings.stop_for_tasks.wait()
+            await self._shared.stop_for_tasks.wait()
             scope.reschedule(0)
 
         watcher = asyncio.create_task(watch())
@@ -222,13 +222,13 @@ class Context:
     def _pause(self, pauses: Iterator[float]) -> bool:
         """Tells whether to try again."""
         pause = next(pauses, None)
-        return pause is not None and not self._surroundings.stop_for_threads.wait(pause)
+        return pause is not None and not self._shared.stop_for_threads.wait(pause)
 
     async def _pause_async(self, pauses: Iterator[float]) -> bool:
         if (pause := next(pauses, None)) is None:
             return False
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._surroundings.stop_for_tasks.wait(), pause)
+            await asyncio.wait_for(self._shared.stop_for_tasks.wait(), pause)
         return not self.is_stopping
 
     def _cut_short(self, what: str) -> Stopped | TimedOut:

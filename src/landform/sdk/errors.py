@@ -1,4 +1,4 @@
-"""What a provider raises, and what the SDK raises at it."""
+"""The exceptions of the SDK."""
 
 from __future__ import annotations
 

@@ -60,7 +60,7 @@ class Lifecycle:
             if call.errors:
                 return Reply(self.nothing, private)
         value = decode_json(_JSON.encode(_declared(self._record, attributes)), self._record.type)
-        # A field that was added since gets its default, lest the next plan take that for a change.
+        # A field that was added since gets its default, so that the next plan sees no change.
         added = {name: each for name, each in self._blank().raw.items() if name not in attributes}
         return Reply(object_of(value.raw | added), private)
 
@@ -157,7 +157,7 @@ class Lifecycle:
         }
 
     def _differs(self, planned: Value, prior: Value | None) -> bool:
-        """New timeouts are only stored."""
+        """Whether the plan changes the object. A change of `timeouts` alone is stored without calling `update`."""
         ignored = timeouts.NAME if self.cls._timeouts else None
         return prior is None or any(each != prior.raw[name] for name, each in planned.raw.items() if name != ignored)
 

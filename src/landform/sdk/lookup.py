@@ -88,14 +88,14 @@ def _checked(found: object, origin: str) -> type[Provider]:
 
 
 class _SourceOnly(SourceFileLoader):
-    """Cached bytecode would litter the user's folder, and miss an edit made within the same second."""
+    """Uses no bytecode cache, which would litter the user's folder and miss an edit within the same second."""
 
     def get_code(self, fullname: str) -> types.CodeType:
         return self.source_to_code(self.get_data(self.path), self.path)
 
 
 def _run_file(file: Path) -> types.ModuleType:
-    """Runs it afresh under a name of its own: workspaces share nothing, and see each edit.
+    """Imports the file under a new module name, so that workspaces share nothing and see each edit.
 
     Its folder is a package for as long as that takes, so that `from . import helpers` works at the top of the file.
     """
@@ -113,7 +113,7 @@ def _run_file(file: Path) -> types.ModuleType:
 
 
 def _provider_in(module: types.ModuleType) -> object:
-    """The file's provider class. If it lists nothing, or there is none, it gets all that the file has."""
+    """The file's provider class. If it is missing or lists nothing, one is made from all that the file defines."""
     members = [value for name, value in vars(module).items() if not name.startswith("_")]
     classes = _subclasses(members, Provider)
     providers = [each for each in classes if not any(each in other.__mro__[1:] for other in classes)]

@@ -41,7 +41,7 @@ class Object:
                 raise DefinitionError(f"{cls.__name__}.{name}: a field needs an annotation")
         dataclasses.dataclass(cls, kw_only=True, repr=False, eq=False)
 
-    if not TYPE_CHECKING:  # A type checker would take it as leave to set any name.
+    if not TYPE_CHECKING:  # A type checker would then allow assignment to any name.
 
         def __setattr__(self, name, value):
             if (assigned := _assigned.get()) is not None and name.removesuffix("_") in self._record.fields:

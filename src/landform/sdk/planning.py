@@ -40,7 +40,7 @@ def with_defaults(record: Record, config: Value, _: Value | None = None) -> Valu
 
 
 def with_write_only(record: Record, planned: Value, config: Value | None) -> Value:
-    """Puts back what only the configuration holds."""
+    """The planned value with its write-only arguments, which only the configuration holds."""
 
     def restore(field: Field, value: Value, given: Value | None) -> Value:
         return given if given and field.options.write_only else merge_objects(field, value, given, with_write_only)

@@ -57,7 +57,7 @@ def _refuse_twins(names: list[str]) -> None:
 
 
 class _Subject(Object):
-    """Something whose methods the SDK calls. Each method may be `def`, which gets a thread, or `async def`."""
+    """The base of classes whose methods the SDK calls. Each may be `def`, which gets a thread, or `async def`."""
 
     # Not a field, and yet `dataclasses.replace` hands it on to a copy.
     _context: InitVar[Context | None] = None

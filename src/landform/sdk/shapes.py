@@ -1,4 +1,4 @@
-"""Shapes: what an annotation means, as a type of the language and as the way between values and Python objects."""
+"""A shape is what an annotation means: a type of the language, and how its values convert to Python objects."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Shape(ABC):
         return None if value.is_null else self._decode(value)
 
     def encode(self, source: object) -> Value:
-        """Raises `ConversionError`."""
+        """The value for a Python object. Raises `ConversionError`."""
         if source is UNKNOWN:
             return unknown(self.type)
         return null(self.type) if source is None else self._encode(source)
@@ -83,7 +83,7 @@ class Collection(Shape):
 
 
 class Field:
-    """A shape under a name. `record` is the class of the objects that it holds, if it holds any."""
+    """A named field and its shape. `record` is the class of the objects that it holds, if it holds any."""
 
     def __init__(self, python_name: str, shape: Shape, options: Options) -> None:
         self.python_name = python_name

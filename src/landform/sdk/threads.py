@@ -10,7 +10,7 @@ from typing import Any
 
 
 class Threads:
-    """As many as there are calls at once. Unlike an executor's, they let the process end with a call abandoned."""
+    """A pool that grows on demand. Unlike an executor's, its threads let the process end during a call."""
 
     def __init__(self, name: str) -> None:
         self._name = name

@@ -69,7 +69,7 @@ class Cursor:
         return Range(self.file, self.offset + self.start, self.offset + self.end)
 
     def since(self, start: int) -> Range:
-        """From a position in the text to the end of the last token taken."""
+        """The range from a position in the text to the end of the last token taken."""
         return Range(self.file, self.offset + start, self.offset + self.previous_end)
 
     def take(self, kind: str) -> bool:
@@ -106,7 +106,7 @@ class Cursor:
         self.expect(kind, summary, detail)
 
     def error(self, summary: str, detail: str) -> ConfigError:
-        """An error at the next token. If that token is wrong anywhere, this says so instead."""
+        """An error at the next token. If the token is itself invalid, the error reports that instead."""
         if self.kind == "unclosed_comment":
             return ConfigError("Unterminated comment", 'This comment has no closing "*/".', at=self.here)
         if self.kind == "invalid":

@@ -56,7 +56,7 @@ def _stray_property(key: JsonString, known: list[str]) -> Diagnostic:
 
 
 def _properties(value: Expr) -> list[_Property]:
-    """Of an object, or of each object in an array. Null has none."""
+    """The properties of an object, or of each object in an array. Null has none."""
     if isinstance(value, Literal) and value.value.is_null:
         return []
     properties = []
@@ -69,7 +69,7 @@ def _properties(value: Expr) -> list[_Property]:
 
 
 def _blocks(name: JsonString, value: Expr, wanted: tuple[str, ...], labels: tuple[JsonString, ...]) -> Iterator[Block]:
-    """Each label is one more level of objects."""
+    """The blocks in a JSON value, where each label is one more level of objects."""
     if wanted:
         properties = _properties(value)
         if not properties:

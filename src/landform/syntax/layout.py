@@ -32,7 +32,7 @@ class _Line(Struct):
 
 
 def lay_out(text: str) -> str:
-    """The text must be valid HCL."""
+    """Aligns and indents text, which must be valid HCL."""
     lines = []
     open_brackets: list[int] = []  # how many each level of indent still has open
     for words, ending in _split_lines(text):
@@ -46,7 +46,7 @@ def lay_out(text: str) -> str:
 
 
 def _split_lines(text: str) -> Iterator[tuple[list[_Word], str]]:
-    """A heredoc is part of the line on which it begins."""
+    """Groups the tokens by line. A heredoc is part of the line on which it begins."""
     words: list[_Word] = []
     for kind, start, end in all_tokens(text):
         if kind == "newline":

@@ -56,7 +56,7 @@ def tokens(text: str, position: int = 0) -> Iterator[Token]:
 
 
 def all_tokens(text: str) -> Iterator[Token]:
-    """The same, but stopping short of `end`."""
+    """Like `tokens`, but stops before `end`."""
     return takewhile(lambda token: token[0] != "end", tokens(text))
 
 
@@ -91,7 +91,7 @@ def _run(text: str, position: int, modes: list[str]) -> Iterator[Token]:
 
 
 def _code(text: str, position: int, modes: list[str]) -> _Scan:
-    """Runs until a template begins or resumes."""
+    """Yields the tokens of code, until a template begins or resumes."""
     for match in _CODE.finditer(text, position):
         kind = match.lastgroup or ""
         start, end = match.span(kind)

@@ -50,7 +50,7 @@ def loop_names(cursor: Cursor, summary: str) -> tuple[str | None, str]:
 
 
 def quoted_text(cursor: Cursor) -> str:
-    """The meaning of the next token, which is text between quotes."""
+    """The next token, which is text between quotes, with its escapes decoded."""
     try:
         return unescape(cursor.word)
     except EscapeError as error:
@@ -67,12 +67,12 @@ class TemplateParser:
         self._expression = expression
 
     def bare(self) -> Expr:
-        """All that is left of the text."""
+        """Reads the rest of the text as a template with no delimiters."""
         pieces = self._pieces(quoted=False)
         return self._whole(pieces, self._cursor.since(0))
 
     def delimited(self) -> Expr:
-        """A quoted string or a heredoc."""
+        """Reads a quoted string or a heredoc."""
         cursor = self._cursor
         start, opener, marker = cursor.start, cursor.here, cursor.word.strip()
         cursor.descend()

@@ -53,7 +53,7 @@ class Codec(ABC):
 
     @abstractmethod
     def decode_other(self, data: Any, of: Type) -> Value | None:
-        """Whatever is neither null nor the obvious form of the type; None if it does not fit."""
+        """Decodes data that is neither null nor the plain form of the type, such as an unknown. None if invalid."""
 
     def encode(self, value: Value, of: Type) -> Any:
         if value.type is not of and not _conforms(value.type, of):

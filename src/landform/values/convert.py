@@ -42,7 +42,7 @@ _BOOLS: Final = {"true": TRUE, "1": TRUE, "false": FALSE, "0": FALSE}
 
 
 def convert(value: Value, target: Type) -> Value:
-    """Keeps marks, and what refinements it can. DYNAMIC in the target stands for whichever type suits."""
+    """Converts a value, keeping its marks and, where possible, its refinements. DYNAMIC accepts any type."""
     if value.type is target or target is DYNAMIC or (target.has_optional and value.type is without_optional(target)):
         return value
     try:
@@ -78,7 +78,7 @@ def _public_part(path: Path, value: Value) -> Path:
 
 
 def _convert(value: Value, target: Type) -> Value:
-    """The types are known to be convertible."""
+    """Converts a value whose type has been checked with `convertible`."""
     source = value.type
     if source is target or target is DYNAMIC:
         return value

@@ -27,7 +27,7 @@ def _same(a: Value, b: Value) -> bool:
 
 
 def _verdict(a: Value, b: Value) -> bool | None:
-    """None if it is too early to say."""
+    """Whether the values are equal, or None if that depends on an unknown."""
     if not a.flags | b.flags:
         return _same(a, b)
     if a.flags & b.flags & UNKNOWN:

@@ -19,7 +19,7 @@ def strip_marks(value: Value, marks: int = MARKS) -> Value:
 
 
 def marked_paths(value: Value, mark: int) -> tuple[Path, ...]:
-    """Where the mark is, outermost first."""
+    """The paths of the values that have the mark, outermost first."""
     paths: list[Path] = [()] if value.flags & mark else []
     if value.flags >> INSIDE & mark:
         for step, child in steps_into(value):

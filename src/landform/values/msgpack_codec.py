@@ -127,7 +127,7 @@ def _is_a_float(real: Real) -> bool:
 
 
 def _shortened(prefix: str) -> str:
-    """Plugins refuse long refinements."""
+    """The prefix, cut to the longest that plugins accept in a refinement."""
     encoded = prefix.encode()
     if len(encoded) <= _MAX_PREFIX_BYTES:
         return prefix

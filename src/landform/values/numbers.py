@@ -33,7 +33,7 @@ _SYNTAX: Final = r"([+-]?)(?=\.?[0-9])([0-9]*)\.?([0-9]*)(?:([eEpP])([+-]?[0-9]{
 
 
 class NumberError(ValueError):
-    """There is no such number. The message never holds an operand."""
+    """Invalid text or an undefined operation. The message never shows an operand, which may be secret."""
 
 
 def number(source: Any) -> Value:

@@ -42,7 +42,7 @@ def steps_into(value: Value) -> Iterable[tuple[Step, Value]]:
 
 
 def step_key(step: Step) -> object:
-    """What a step looks up in a payload: a name and a string key are alike."""
+    """The dict key or tuple index of a step. An attribute name and a string key give the same."""
     return step if isinstance(step, str) else step.raw
 
 

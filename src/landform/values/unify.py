@@ -158,7 +158,7 @@ def _takes_all(target: Type, types: Iterable[Type]) -> bool:
 
 
 def _by_preference(types: Sequence[Type]) -> Iterable[Type]:
-    """In rounds: first the types than which no other is more general."""
+    """The types in the order to try them, the most general first."""
     waiting = list(types)
     while ready := [a for a in waiting if not any(_is_more_general(b, a) for b in waiting)]:
         yield from ready

@@ -97,7 +97,7 @@ class Value(Struct, frozen=True, gc=False):
 
 
 class SizedNumber(Value, frozen=True, eq=False, gc=False):
-    """A whole number that remembers what an `int` cannot, because it shows in the peers' digits.
+    """A whole number with its precision and the sign of a zero, since both affect what the peers print.
 
     Their counts and lengths have 64 bits where literals have 512, so `length(a) / length(b)` has fewer digits than
     `1 / 3`; and `0 * -1` prints as `-0`. It is equal to the plain value with the same payload.
