@@ -43,7 +43,7 @@ async def validate_config(run: Run) -> None:
 
 
 async def validate_before_plan(run: Run, graph: Graph) -> list[Diagnostic]:
-    """Returns the warnings. A provider checks its own block when the plan configures it, with the real values."""
+    """Returns the warnings. A provider checks its own block later in the plan, with the real values."""
     return await _Validator(run, graph, asks_about_provider_blocks=False).validate()
 
 

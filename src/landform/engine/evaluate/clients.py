@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from landform.addresses import InstanceKey, ProviderConfigAddress, key_text
 from landform.config.model import Repetition
 from landform.diagnostics import ConfigError
@@ -12,6 +14,7 @@ from landform.engine.evaluate.run import Run
 from landform.engine.findings import Findings
 from landform.engine.graph.model import Graph
 from landform.engine.graph.nodes import ProviderNode
+from landform.engine.graph.scheduler import Job
 from landform.engine.providers.call_site import CallSite
 from landform.engine.providers.client import ResourceClient
 from landform.engine.providers.pool import ConfiguredProvider, ProviderHandle
@@ -42,6 +45,16 @@ class Clients:
         self._providers[node.address.identity] = {
             key: self._configured(node, key, module.scope_with(expansion.iterators(key))) for key in expansion.keys
         }
+
+    def validations(self, node: ProviderNode) -> list[Job]:
+        """For an evaluated block that resources name: it must be valid even if none of them has an instance."""
+        if node.body is None or node.address.identity not in self._named:
+            return []
+        return [each.validate for each in self._providers[node.address.identity].values()]
+
+    @cached_property
+    def _named(self) -> set[ProviderConfigAddress]:
+        return {node.compiled.binding.address.identity for node in self._graph.resources.values() if node.compiled}
 
     def _configured(self, node: ProviderNode, key: InstanceKey, scope: Scope) -> ConfiguredProvider:
         pool, source = self._run.providers, node.address.source

@@ -9,7 +9,7 @@ from landform.addresses import ConfigResource, InstanceAddress, InstanceKey, Pro
 from landform.config.model import ResourceBlock
 from landform.engine.evaluate.instance import Instance, keys_by_resource
 from landform.engine.file_reads import FileLog
-from landform.engine.graph.nodes import GeneratedNode, Node, OrphanNode, ResourceNode
+from landform.engine.graph.nodes import GeneratedNode, Node, OrphanNode, ProviderNode, ResourceNode
 from landform.engine.graph.scheduler import Job
 from landform.engine.plan.context import PlanContext
 from landform.engine.plan.orphans import Orphan, delete_reason
@@ -32,6 +32,9 @@ class PlanWalk:
                 return self._resource(node)
             case OrphanNode():
                 return self._orphans(node.address, None, ())
+            case ProviderNode():
+                self._evaluator.visit(node)
+                return self._evaluator.clients.validations(node)
             case GeneratedNode():
                 return self._planner.import_without_block(node)
         return self._evaluator.visit(node)

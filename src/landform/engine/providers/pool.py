@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Protocol
 
 from landform.addresses import ProviderSource
@@ -38,7 +38,7 @@ class ProviderPool:
         return self.schemas[source.identity]
 
     def any_of(self, source: ProviderSource) -> Provider:
-        """For calls that need no configuration."""
+        """For calls that need no configuration. It may have been given one all the same."""
         return self._first[source.identity]
 
     def claim(self, source: ProviderSource) -> Provider:
@@ -88,20 +88,32 @@ class ConfiguredProvider:
         self.config, self.site = config, site
         self._pool, self._source = pool, source
         site.conceal(config, pool.schema(source).config)
-        self._opening: asyncio.Future[Provider] | None = None
 
     def get(self) -> asyncio.Future[Provider]:
-        if self._opening is None:
-            self._opening = asyncio.ensure_future(self._open())
-        return self._opening
+        return self._configuring
 
-    async def _open(self) -> Provider:
-        provider, config = self._pool.claim(self._source), strip_marks(self.config)
+    async def validate(self) -> None:
+        await self._validating
+
+    @cached_property
+    def _configuring(self) -> asyncio.Future[Provider]:
+        return asyncio.ensure_future(self._configure())
+
+    @cached_property
+    def _validating(self) -> asyncio.Future[Provider]:
+        return asyncio.ensure_future(self._validate())
+
+    async def _configure(self) -> Provider:
+        provider = await self._validating
+        await self.site.check(provider.configure(strip_marks(self.config)))
+        return provider
+
+    async def _validate(self) -> Provider:
+        provider = self._pool.claim(self._source)
         for name, attribute in (await provider.schema()).config.attributes.items():
             # With no provider block, nothing else has looked for required arguments.
             if attribute.required and self.site.body is None:
                 detail = f'{self._source.short} needs a provider block that sets "{name}".'
                 raise ConfigError("Missing required argument", detail, at=self.site.range)
-        await self.site.check(provider.validate_config(config))
-        await self.site.check(provider.configure(config))
+        await self.site.check(provider.validate_config(strip_marks(self.config)))
         return provider
