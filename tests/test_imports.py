@@ -1,4 +1,4 @@
-"""`.importlinter` orders the packages. This holds their modules to an order too."""
+"""import-linter finds circles between siblings. This also finds those through a package's own `__init__.py`."""
 
 from graphlib import CycleError, TopologicalSorter
 

@@ -4,7 +4,7 @@ import posixpath
 
 from landform.config.inputs import Inputs
 from landform.config.loader import load_config
-from landform.language.functions.table import Functions
+from landform.language.function_table import Functions
 from tests.support.commands import write_files
 
 

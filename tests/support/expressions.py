@@ -8,7 +8,7 @@ import msgspec
 
 from landform.diagnostics import ConfigError, Error
 from landform.language.expression import Expression
-from landform.language.functions.table import Functions
+from landform.language.function_table import Functions
 from landform.language.scope import Scope
 from landform.syntax.parser import parse_file
 from landform.values.json_codec import to_plain, type_to_json

@@ -17,7 +17,7 @@ from landform.engine.importing import import_resource
 from landform.engine.interrupt import Interrupt
 from landform.engine.plan.planning import make_plan
 from landform.engine.providers.pool import ProviderPool
-from landform.language.functions.table import Functions
+from landform.language.function_table import Functions
 from landform.plans.model import PlanOptions
 from landform.plans.rules.blocks import empty_object, with_attributes
 from landform.provider import Reply

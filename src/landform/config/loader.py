@@ -24,7 +24,7 @@ from landform.config.static import StaticValues
 from landform.config.wiring import check_wiring
 from landform.diagnostics import ConfigError, Error, Range
 from landform.language.expression import Expression
-from landform.language.functions.table import Functions
+from landform.language.function_table import Functions
 from landform.limits import MAX_MODULE_CALLS, MAX_MODULE_DEPTH
 from landform.values.convert import ConversionError, convert
 from landform.values.types import STRING

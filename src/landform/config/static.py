@@ -12,7 +12,7 @@ from collections.abc import Callable
 from landform.config.inputs import Inputs
 from landform.config.model import Module, ModuleCall, Variable
 from landform.diagnostics import ConfigError, did_you_mean
-from landform.language.functions.table import Functions
+from landform.language.function_table import Functions
 from landform.language.references import Reference
 from landform.language.scope import Scope
 from landform.values.convert import ConversionError

@@ -23,8 +23,8 @@ from landform.diagnostics import Diagnostic, Error, StalePlanError
 from landform.engine.graph.model import Graph
 from landform.engine.graph.nodes import CheckNode, ModuleEnd, Node, OutputNode, ProviderNode, ResourceNode
 from landform.engine.graph.scheduler import Job
-from landform.language.functions.base import CallError
-from landform.language.functions.table import FileProbe, Functions
+from landform.language.function import CallError
+from landform.language.function_table import FileProbe, Functions
 from landform.plans.model import PLAN_MAGIC, FileRead, FilesRead
 from landform.values.value import string
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 if TYPE_CHECKING:
-    from landform.language.functions.table import Functions
+    from landform.language.function_table import Functions
     from landform.language.references import Reference
     from landform.values.value import Value
 

@@ -18,7 +18,7 @@ from landform.config.model import Config
 from landform.diagnostics import Diagnostic
 from landform.engine.evaluate.run import Run
 from landform.engine.providers.pool import ProviderPool
-from landform.language.functions.table import Functions
+from landform.language.function_table import Functions
 from landform.operations.providers import provider_factories
 from landform.operations.selection import current_workspace
 from landform.operations.session import Session

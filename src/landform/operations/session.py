@@ -16,7 +16,7 @@ from landform.config.model import Config, Module, Variable
 from landform.context import Context
 from landform.diagnostics import ConfigError, Range
 from landform.engine.interrupt import Interrupt
-from landform.language.functions.table import Functions
+from landform.language.function_table import Functions
 from landform.operations.selection import current_workspace
 from landform.storage.options import StateOptions
 from landform.values.value import Value

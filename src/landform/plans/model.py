@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from landform.addresses import InstanceAddress, InstanceKey, Mode, ProviderConfigAddress, ProviderSource
 from landform.diagnostics import Diagnostic, Error, error_class
-from landform.language.functions.table import FileProbe
+from landform.language.function_table import FileProbe
 from landform.schema import ResourceSchema
 from landform.state.model import CheckResult, Identity, Slot, Snapshot
 from landform.values.paths import Path

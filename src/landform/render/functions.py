@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Final
 
-from landform.language.functions.base import Function, Param
-from landform.language.functions.table import Functions
+from landform.language.function import Function, Param
+from landform.language.function_table import Functions
 from landform.values.json_codec import type_to_json
 
 _EXPRESSION: Final = {"name": "expression", "type": "dynamic"}

@@ -22,7 +22,7 @@ from landform.engine.plan.planning import make_plan, timestamp_now
 from landform.engine.providers.pool import ProviderPool
 from landform.engine.stored import evaluate_stored
 from landform.files import reporting, write_atomically
-from landform.language.functions.table import Functions
+from landform.language.function_table import Functions
 from landform.operations.phase import Phase, open_phase
 from landform.operations.session import GivenValues, Session
 from landform.plans.model import Changeset, PlanOptions

@@ -12,7 +12,7 @@ from landform.diagnostics import ConfigError, Range, did_you_mean
 from landform.engine.evaluate.variables import settle_variable
 from landform.language.constraints import ANY
 from landform.language.expression import Expression
-from landform.language.functions.table import Functions
+from landform.language.function_table import Functions
 from landform.language.references import Reference
 from landform.language.scope import Scope
 from landform.values.value import Value

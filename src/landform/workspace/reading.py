@@ -13,7 +13,7 @@ from landform.config import model
 from landform.config.loader import load_module
 from landform.diagnostics import ConfigError, Range
 from landform.language.expression import Expression
-from landform.language.functions.table import Functions
+from landform.language.function_table import Functions
 from landform.language.scope import Scope
 from landform.operations.python_values import values_of
 from landform.syntax.parser import parse_expression

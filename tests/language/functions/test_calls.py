@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from landform.diagnostics import Error
-from landform.language.functions.base import CallError, from_schema
+from landform.language.function import CallError, from_schema
 from landform.language.scope import Scope
 from landform.schema import FunctionSchema, Parameter
 from landform.values.types import NUMBER, STRING, list_type

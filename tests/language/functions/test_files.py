@@ -1,7 +1,7 @@
 import pytest
 
 from landform.diagnostics import Error
-from landform.language.functions.table import Functions
+from landform.language.function_table import Functions
 from landform.language.scope import Scope
 from landform.values.python import to_python
 from tests.support.expressions import evaluate

@@ -6,7 +6,7 @@ from typing import Final
 
 from landform.cli.command import JSON_FLAG, Command, Invocation
 from landform.cli.flags import UsageError
-from landform.language.functions.table import Functions
+from landform.language.function_table import Functions
 
 
 def _functions(invocation: Invocation) -> int:

@@ -11,8 +11,8 @@ from landform.engine.evaluate.expansion import Expansion
 from landform.engine.evaluate.module_values import Called, ModuleValues
 from landform.engine.evaluate.run import Run
 from landform.engine.graph.nodes import ModuleStart
-from landform.language.functions.base import Function
-from landform.language.functions.table import Functions
+from landform.language.function import Function
+from landform.language.function_table import Functions
 from landform.language.scope import Scope
 from landform.values.value import EPHEMERAL, Value, boolean, string
 

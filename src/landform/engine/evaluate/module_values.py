@@ -11,7 +11,7 @@ from landform.addresses import InstanceKey, ModuleInstance, Resource
 from landform.config.model import Config
 from landform.engine.evaluate.expansion import Expansion
 from landform.engine.graph.references import check_subject, literal_key, named_output
-from landform.language.functions.table import Functions
+from landform.language.function_table import Functions
 from landform.language.references import Reference
 from landform.language.scope import Scope
 from landform.values.value import DYNAMIC_UNKNOWN, Value, object_of

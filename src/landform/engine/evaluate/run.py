@@ -16,7 +16,7 @@ from landform.engine.graph.provisioners import FindProvisioner
 from landform.engine.interrupt import Interrupt
 from landform.engine.providers.pool import ProviderHandle, ProviderPool
 from landform.events import Listener
-from landform.language.functions.table import Functions
+from landform.language.function_table import Functions
 from landform.values.value import Value
 
 

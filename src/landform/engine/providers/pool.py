@@ -10,7 +10,7 @@ from typing import Protocol
 from landform.addresses import ProviderSource
 from landform.diagnostics import ConfigError, Error
 from landform.engine.providers.call_site import CallSite
-from landform.language.functions.base import CallError, Function, from_schema
+from landform.language.function import CallError, Function, from_schema
 from landform.provider import Provider, ProviderFactories
 from landform.schema import ProviderSchema
 from landform.values.marks import strip_marks

@@ -8,8 +8,8 @@ from functools import partial
 from landform.diagnostics import did_you_mean
 from landform.language.constraints import TypeConstraint
 from landform.language.evaluation.frame import Code, Frame, Problem, constant, failing
-from landform.language.functions.base import CallError, Function
-from landform.language.functions.table import FileProbe, file_probe
+from landform.language.function import CallError, Function
+from landform.language.function_table import FileProbe, file_probe
 from landform.syntax.tree import Call
 from landform.values.convert import ConversionError, convert
 from landform.values.marks import strip_marks

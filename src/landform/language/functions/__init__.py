@@ -1,1 +1,1 @@
-"""The built-in functions, by topic, and the wrapper that every call goes through."""
+"""The built-in functions, by topic. `language/function_table.py` lists them and loads each on demand."""

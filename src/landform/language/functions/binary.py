@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from binascii import a2b_base64, b2a_base64
 
-from landform.language.functions.base import CallError
+from landform.language.function import CallError
 
 
 def to_base64(data: bytes) -> str:

@@ -7,7 +7,7 @@ import re
 from contextlib import suppress
 from typing import Final
 
-from landform.language.functions.base import CallError, function
+from landform.language.function import CallError, function
 from landform.language.functions.binary import from_base64, to_base64
 from landform.values.types import STRING
 

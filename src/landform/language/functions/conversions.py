@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from landform.language.functions.base import ANYTHING, Function, converted, function
+from landform.language.function import ANYTHING, Function, converted, function
 from landform.values.types import BOOL, DYNAMIC, NUMBER, STRING, Type, list_type, map_type, set_type
 from landform.values.value import EPHEMERAL, SENSITIVE, Value, map_children, null, unknown
 

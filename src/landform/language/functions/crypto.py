@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Final
 
-from landform.language.functions.base import WHOLE, CallError, Function, function
+from landform.language.function import WHOLE, CallError, Function, function
 from landform.language.functions.binary import from_base64, to_base64, to_text
 from landform.values.types import STRING
 from landform.values.value import NOT_NULL, Value, unknown
@@ -15,7 +15,7 @@ from landform.values.value import NOT_NULL, Value, unknown
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 
-    from landform.language.functions.table import Functions
+    from landform.language.function_table import Functions
 
 _UUID: Final = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 

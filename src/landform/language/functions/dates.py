@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Final
 
 from msgspec import Struct
 
-from landform.language.functions.base import CallError, function
+from landform.language.function import CallError, function
 from landform.values.types import NUMBER, STRING
 from landform.values.value import NOT_NULL, Value, integer, unknown
 
 if TYPE_CHECKING:
-    from landform.language.functions.table import Functions
+    from landform.language.function_table import Functions
 
 _SECOND: Final = 10**9
 _UNITS: Final = {"ns": 1, "us": 10**3, "µs": 10**3, "μs": 10**3, "ms": 10**6, "s": _SECOND}

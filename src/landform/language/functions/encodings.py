@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Final
 
-from landform.language.functions.base import CallError, function
+from landform.language.function import CallError, function
 from landform.language.functions.binary import from_base64, to_base64, to_text
 from landform.language.functions.limits import MAX_TEXT_LENGTH, check_text_size
 from landform.values.types import DYNAMIC, STRING, object_type

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from landform.language.functions.base import CallError, Function, function
+from landform.language.function import CallError, Function, function
 from landform.language.functions.binary import to_base64
 from landform.language.functions.limits import check_text_size
 from landform.values.sets import set_of
@@ -17,7 +17,7 @@ from landform.values.types import BOOL, STRING, set_type
 from landform.values.value import Value, string
 
 if TYPE_CHECKING:
-    from landform.language.functions.table import Functions
+    from landform.language.function_table import Functions
 
 
 def _clean(path: str) -> str:

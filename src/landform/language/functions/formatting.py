@@ -11,7 +11,7 @@ from typing import Final
 
 from msgspec import Struct
 
-from landform.language.functions.base import CallError, Param, converted, function
+from landform.language.function import CallError, Param, converted, function
 from landform.language.functions.graphemes import graphemes
 from landform.language.functions.number_verbs import Verb, format_fraction, format_whole, shortest_general
 from landform.language.functions.shapes import SEQUENCES, STRINGS, is_countable, length_bounds

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Final
 
-from landform.language.functions.base import CallError
+from landform.language.function import CallError
 
 _TOKEN: Final = r"(?s)\\.|\[(?:\\.|[^\]\\])+\]|\*+|."
 _MAX_ALTERNATIVES: Final = 10_000

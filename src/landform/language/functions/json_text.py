@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, Final, NoReturn
 
-from landform.language.functions.base import CallError, Param, function
+from landform.language.function import CallError, Param, function
 from landform.values.json_codec import encode_json
 from landform.values.numbers import parse_number
 from landform.values.types import BOOL, DYNAMIC, NUMBER, STRING

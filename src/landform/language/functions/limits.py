@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from landform.language.functions.base import CallError
+from landform.language.function import CallError
 
 MAX_TEXT_LENGTH: Final = 256 * 1024 * 1024
 MAX_ELEMENTS: Final = 5_000_000

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from landform.language.functions.base import WHOLE, CallError, Param, converted, function, whole_number
+from landform.language.function import WHOLE, CallError, Param, converted, function, whole_number
 from landform.language.functions.shapes import (
     ANY_LIST,
     MARKED,

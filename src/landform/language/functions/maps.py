@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from landform.language.functions.base import ANYTHING, CallError, Param, converted, function
+from landform.language.function import ANYTHING, CallError, Param, converted, function
 from landform.language.functions.shapes import MAPPINGS, MARKED, ORDERED, STRINGS, require_kind, string_list, texts_of
 from landform.values.marks import strip_marks
 from landform.values.types import DYNAMIC, STRING, Type, list_type, map_type, object_type, tuple_type

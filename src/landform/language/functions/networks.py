@@ -7,7 +7,7 @@ from ipaddress import IPv4Address, IPv6Address
 
 from msgspec import Struct
 
-from landform.language.functions.base import WHOLE, CallError, function
+from landform.language.function import WHOLE, CallError, function
 from landform.language.functions.shapes import STRINGS, string_list
 from landform.values.types import BOOL, NUMBER, STRING
 from landform.values.value import Value

@@ -10,7 +10,7 @@ from operator import attrgetter
 from string import ascii_lowercase, ascii_uppercase, digits
 from typing import Any, Final
 
-from landform.language.functions.base import WHOLE, CallError, converted, function
+from landform.language.function import WHOLE, CallError, converted, function
 from landform.language.functions.limits import MAX_RANGE_LENGTH
 from landform.language.functions.shapes import SEQUENCES, require_kind
 from landform.values import numbers

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, Final
 
-from landform.language.functions.base import CallError, function
+from landform.language.function import CallError, function
 from landform.values.types import DYNAMIC, STRING, Type, list_type, object_type, tuple_type
 from landform.values.value import Value, list_of, null, object_of, string, tuple_of
 

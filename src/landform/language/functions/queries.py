@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from landform.language.functions.base import CallError, Param, converted, function
+from landform.language.function import CallError, Param, converted, function
 from landform.language.functions.graphemes import graphemes
 from landform.language.functions.shapes import MAPPINGS, ORDERED, SEQUENCES, is_countable, require_kind
 from landform.values.convert import unify

@@ -7,7 +7,7 @@ from itertools import chain, product
 from math import prod
 from typing import Final
 
-from landform.language.functions.base import CallError, Param, converted, function
+from landform.language.function import CallError, Param, converted, function
 from landform.language.functions.limits import check_element_count
 from landform.language.functions.shapes import (
     SEQUENCES,

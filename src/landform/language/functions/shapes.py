@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Final
 
-from landform.language.functions.base import CallError, Param
+from landform.language.function import CallError, Param
 from landform.values.refinements import has_known_length, refined
 from landform.values.types import DYNAMIC, STRING, Type, list_type
 from landform.values.value import Refinements, Value, list_of, string

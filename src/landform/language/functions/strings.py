@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 from typing import Final
 
-from landform.language.functions.base import WHOLE, CallError, Param, function
+from landform.language.function import WHOLE, CallError, Param, function
 from landform.language.functions.graphemes import graphemes
 from landform.language.functions.limits import check_text_size
 from landform.language.functions.shapes import STRINGS, string_list, texts_of

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from landform.addresses.parse import is_identifier
 from landform.diagnostics import Error
 from landform.language.expression import Expression
-from landform.language.functions.base import CallError, function
+from landform.language.function import CallError, function
 from landform.language.functions.files import read_text
 from landform.language.functions.limits import MAX_TEMPLATE_DEPTH
 from landform.language.functions.shapes import MAPPINGS, require_kind
@@ -20,7 +20,7 @@ from landform.values.types import DYNAMIC, STRING
 from landform.values.value import Value
 
 if TYPE_CHECKING:
-    from landform.language.functions.table import Functions
+    from landform.language.function_table import Functions
 
 
 @lru_cache(maxsize=128)

@@ -8,7 +8,7 @@ from landform.addresses import quote
 from landform.addresses.parse import is_identifier
 from landform.diagnostics import Error
 from landform.language.expression import Expression
-from landform.language.functions.base import CallError, function
+from landform.language.function import CallError, function
 from landform.language.functions.shapes import MAPPINGS, require_kind
 from landform.language.scope import Scope
 from landform.syntax.layout import lay_out

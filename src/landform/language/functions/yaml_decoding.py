@@ -8,7 +8,7 @@ from typing import Any, Final
 
 import yaml
 
-from landform.language.functions.base import CallError, converted, function
+from landform.language.function import CallError, converted, function
 from landform.language.functions.binary import from_base64
 from landform.language.functions.dates import Moment
 from landform.language.functions.limits import check_element_count

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Final
 
-from landform.language.functions.base import Param, function
+from landform.language.function import Param, function
 from landform.values.numbers import number_text
 from landform.values.types import DYNAMIC, NUMBER, STRING
 from landform.values.value import Value

@@ -11,7 +11,7 @@ from typing import Final, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from landform.language.functions.base import Function
+from landform.language.function import Function
 
 _TERRAFORM: Final = "provider::terraform::"
 
@@ -58,7 +58,7 @@ def file_probe(name: str) -> FileProbe | None:
 
 @cache
 def _built_in(name: str) -> Function:
-    members = vars(import_module(f"{__package__}.{_TOPIC_OF[name]}"))
+    members = vars(import_module(f"{__package__}.functions.{_TOPIC_OF[name]}"))
     short = name.removeprefix(_TERRAFORM)
     found: Function = members.get(f"{short}_") or members[short]
     return found
