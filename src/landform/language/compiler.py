@@ -29,12 +29,13 @@ from landform.values.value import Value
 class Compiler:
     """Compiles the expressions of one argument or one body."""
 
-    __slots__ = ("_bound", "dynamism", "invalid_references", "names", "references")
+    __slots__ = ("_bound", "calls", "dynamism", "invalid_references", "names", "references")
 
     def __init__(self) -> None:
         self._bound: list[str | None] = []  # a name's position is its slot in the frame
         self.names: list[tree.Name] = []  # the root names that the scope must supply
         self.references: list[Reference] = []
+        self.calls: set[str] = set()  # the names of the functions
         self.invalid_references: list[Diagnostic] = []
         self.dynamism = 0  # counts names and calls: code that adds none is a constant
 
@@ -159,6 +160,7 @@ class Compiler:
             return self._convert(node)
         arguments = list(map(self.compile, node.arguments))
         if form not in ("try", "can"):
+            self.calls.add(node.name)
             return calls.call(node, arguments)
         build = calls.try_form if form == "try" else calls.can_form
         return calls.expanding(node, arguments, build) if node.expand_final else build(node, arguments)

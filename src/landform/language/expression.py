@@ -14,10 +14,11 @@ from landform.values.value import Value
 class Expression:
     """Wraps an expression's syntax, and compiles it when it is first used."""
 
-    __slots__ = ("_code", "_invalid", "_names", "_references", "syntax")
+    __slots__ = ("_calls", "_code", "_invalid", "_names", "_references", "syntax")
 
     _names: tuple[Name, ...]
     _references: tuple[Reference, ...]
+    _calls: tuple[str, ...]
     _invalid: tuple[Diagnostic, ...]
 
     def __init__(self, syntax: Expr) -> None:
@@ -44,6 +45,13 @@ class Expression:
             self._compile()
         return self._names
 
+    @property
+    def calls(self) -> tuple[str, ...]:
+        """The names of the functions that it may call."""
+        if self._code is None:
+            self._compile()
+        return self._calls
+
     def evaluate(self, scope: Scope) -> Value:
         """Returns the value in this scope, or raises `Error`."""
         return run(self._code or self._compile(), scope, self.syntax.range)
@@ -53,6 +61,7 @@ class Expression:
         code = compiler.compile(self.syntax)
         self._names = tuple(compiler.names)
         self._references = tuple(compiler.references)
+        self._calls = tuple(compiler.calls)
         self._invalid = tuple(compiler.invalid_references)
         self._code = code
         return code

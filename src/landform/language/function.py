@@ -75,7 +75,7 @@ Returns = Type | Callable[..., Type]
 class Function:
     """An implementation and its contract. It may return a `Value`, or a `str` or `bool` if it is declared to."""
 
-    __slots__ = ("_implementation", "_nullable", "_returns", "_takes_table", "_unknown_flags", "parameters", "variadic")
+    __slots__ = ("_implementation", "_nullable", "_returns", "_unknown_flags", "parameters", "takes_table", "variadic")
 
     def __init__(
         self,
@@ -93,7 +93,7 @@ class Function:
         self._implementation = implementation
         self._returns = returns
         self._nullable = nullable
-        self._takes_table = takes_table
+        self.takes_table = takes_table
         self._unknown_flags = ANY_UNKNOWN if wholly_known else UNKNOWN
 
     @property
@@ -106,13 +106,13 @@ class Function:
         """The names of the fixed parameters, followed by that of the variadic one."""
         from inspect import signature
 
-        names = list(signature(self._implementation).parameters)[self._takes_table :]
+        names = list(signature(self._implementation).parameters)[self.takes_table :]
         return names + names[-1:] * (len(self.parameters) + (self.variadic is not None) - len(names))
 
     def call(self, arguments: Sequence[Value], table: object) -> Value:
         """`table` is the caller's `Functions`. It is only handed on, to a function declared with `takes_table`."""
         params = self.parameters if len(arguments) == len(self.parameters) else self._params_for(len(arguments))
-        given: list[object] = [table] if self._takes_table else []
+        given: list[object] = [table] if self.takes_table else []
         for position, value in enumerate(arguments):
             param = params[position]
             if value.flags or value.raw is None or param.whole or param.type not in (value.type, DYNAMIC):
@@ -167,7 +167,7 @@ class Function:
         return (result if self._nullable else not_null(result)).marked(marks)
 
     def _run(self, params: Sequence[Param], values: Sequence[Value], table: object) -> Value:
-        given: list[object] = [table] if self._takes_table else []
+        given: list[object] = [table] if self.takes_table else []
         for position, value in enumerate(values):
             param = params[position]
             if param.whole:

@@ -64,6 +64,12 @@ def _built_in(name: str) -> Function:
     return found
 
 
+def is_pure(name: str) -> bool:
+    """Whether the arguments alone decide the result. The table is a built-in's only way to files, clocks or chance."""
+    name = name.removeprefix("core::")
+    return name in _TOPIC_OF and not _built_in(name).takes_table
+
+
 class Functions(Struct, frozen=True):
     """The functions that a scope can call. `try`, `can` and `convert` are not here: the compiler knows them."""
 

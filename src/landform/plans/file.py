@@ -143,6 +143,7 @@ def _unpack_change(change: _Change) -> ResourceChange:
 
 def _pack(changeset: Changeset) -> _Plan:
     fields, state = asdict(changeset), changeset.prior_state
+    del fields["constant_locals"]
     fields.update(
         changes=[_pack_change(change) for change in changeset.changes],
         drift=[_pack_change(change) for change in changeset.drift],

@@ -9,7 +9,7 @@ from typing import Final, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from landform.addresses import InstanceAddress, InstanceKey, Mode, ProviderConfigAddress, ProviderSource
+from landform.addresses import InstanceAddress, InstanceKey, Mode, ModuleInstance, ProviderConfigAddress, ProviderSource
 from landform.diagnostics import Diagnostic, Error, error_class
 from landform.language.function_table import FileProbe
 from landform.schema import ResourceSchema
@@ -142,6 +142,9 @@ class FilesRead(Struct, frozen=True):
     home: str = ""
 
 
+LocalValues = dict[tuple[ModuleInstance, str], Value]
+
+
 class Changeset(Struct, frozen=True, kw_only=True):
     """All that an apply needs, and all that a view of the plan needs. Changes are in address order."""
 
@@ -165,6 +168,7 @@ class Changeset(Struct, frozen=True, kw_only=True):
     workspace: str = "default"
     backend: str = ""  # a fingerprint of where the state was read
     origin: Origin | None = None
+    constant_locals: LocalValues = {}  # saves the apply some work, and is not in a plan file
 
     @property
     def has_changes(self) -> bool:

@@ -60,7 +60,15 @@ class _Applier:
         self._graph = graph = run.graph()
         self._steps = build_steps(graph, changeset)
         strictness = LENIENT if self._destroying else STRICT
-        self._evaluator = Evaluator(run, graph, changeset.prior_state, variables, strictness, applying=True)
+        self._evaluator = Evaluator(
+            run,
+            graph,
+            changeset.prior_state,
+            variables,
+            strictness,
+            applying=True,
+            constant_locals=changeset.constant_locals,
+        )
         self._operations = Operations(run, graph, changeset, self._evaluator, recorder)
         self._planned = {c.address: c for c in changeset.changes if c.deposed is None and not c.after.is_null}
         self._outputs = {each.name for each in changeset.outputs if each.action is not Action.DELETE}

@@ -43,6 +43,7 @@ from landform.engine.graph.scheduler import Job, Scheduler, T
 from landform.engine.providers.ephemerals import Ephemerals
 from landform.limits import MAX_TOTAL_INSTANCES
 from landform.plans.dag import Dag
+from landform.plans.model import LocalValues
 from landform.plans.stored import stored_value
 from landform.state.model import Slot, Snapshot
 from landform.values.value import EPHEMERAL, Value, unknown
@@ -62,6 +63,7 @@ class Evaluator:
         *,
         applying: bool = False,
         reported: Iterable[Diagnostic] = (),
+        constant_locals: LocalValues | None = None,
     ) -> None:
         self._run, self._state, self._given, self._strictness = run, state, variables, strictness
         self.findings = Findings(reported)
@@ -69,6 +71,7 @@ class Evaluator:
         self.conditions = Conditions(graph, strictness, self.findings)
         self.clients = Clients(run, graph, self.findings)
         self._ephemerals = Ephemerals(self.findings)
+        self._constant_locals = constant_locals or {}
         self._instance_count = 0
 
     async def walk(self, dag: Dag[T], visit: Callable[[T], Sequence[Job]], only: Collection[int] | None = None) -> None:
@@ -99,7 +102,8 @@ class Evaluator:
         match node:
             case LocalNode(local=local):
                 for module in modules:
-                    module.locals[local.name] = local.expression.evaluate(module.scope)
+                    known = self._constant_locals.get((module.address, local.name))
+                    module.locals[local.name] = known or local.expression.evaluate(module.scope)
             case VariableNode(variable=variable):
                 for module in modules:
                     module.variables[variable.name] = self.variable(node, module)

@@ -68,9 +68,6 @@ class Graph:
     def _upstream(self) -> list[int]:
         return self._gather(through_resources=True)
 
-    def has_upstream(self, node: Node) -> bool:
-        return bool(self._upstream[node.id])
-
     def upstream(self, node: Node) -> list[ResourceNode]:
         """Every resource that the node waits for, however indirectly."""
         return [self._by_name[position] for position in _positions(self._upstream[node.id])]

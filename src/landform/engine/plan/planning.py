@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from landform.diagnostics import ConfigError, Diagnostic, Error, did_you_mean, warning
 from landform.engine.apply.steps import build_steps
+from landform.engine.evaluate.constants import constant_locals
 from landform.engine.evaluate.evaluator import Evaluator, GivenValues
 from landform.engine.evaluate.run import Run
 from landform.engine.evaluate.variables import settle_variable
@@ -149,4 +150,5 @@ def _changeset(context: PlanContext, planner: Planner, variables: GivenValues) -
         sources=run.config.sources,
         module_directories={".".join(each.path): each.module.directory for each in run.config.walk()},
         workspace=run.workspace,
+        constant_locals=constant_locals(context.graph, context.evaluator.modules),
     )
