@@ -61,7 +61,7 @@ class _Importer:
         return jobs
 
     async def _read(self, instance: Instance) -> None:
-        """A provider's configuration may come from a data source."""
+        """Reads a data source, since a provider's configuration may need it."""
         config, client = instance.arguments(), self._evaluator.clients.of_instance(instance)
         if client.can_call_with(config):
             value, stored = await client.read_data(config)

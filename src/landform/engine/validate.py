@@ -157,7 +157,7 @@ class _Validator:
 
 
 def _check_well_formed(rules: Iterable[Condition], scope: Scope) -> None:
-    """A condition may be false here, since its block may turn out to have no instance."""
+    """Checks that conditions can be evaluated. A false one is no error yet: its block may have no instance."""
     for rule in rules:
         rule.condition.evaluate(scope)
         rule.error_message.evaluate(scope)

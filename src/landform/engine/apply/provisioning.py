@@ -52,7 +52,7 @@ async def provision(run: Run, findings: Findings, compiled: CompiledProvisioner,
 
 
 async def _until_interrupted(work: Awaitable[None], interrupt: Interrupt) -> None:
-    """A provisioner has no result to wait for, so an interrupt ends it, and its object stays tainted."""
+    """Runs a provisioner, and cancels it on the first interrupt. Its object then stays tainted."""
     task, loop = asyncio.ensure_future(work), asyncio.get_running_loop()
     with interrupt.watched_by(lambda: loop.call_soon_threadsafe(task.cancel)):
         if interrupt.requested:

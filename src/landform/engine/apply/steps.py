@@ -41,7 +41,7 @@ Step = Node | Write | Delete
 
 
 class Steps(Struct, frozen=True):
-    """Static nodes keep their numbers. `needed` is the steps and all that they wait for."""
+    """The static graph with the steps added. Nodes keep their ids. `needed` is the steps and all they wait for."""
 
     dag: Dag[Step]
     needed: set[int]

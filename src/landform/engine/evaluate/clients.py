@@ -47,7 +47,7 @@ class Clients:
         }
 
     def validations(self, node: ProviderNode) -> list[Job]:
-        """For an evaluated block that resources name: it must be valid even if none of them has an instance."""
+        """Jobs that validate a provider block that resources use, even if they have no instances."""
         if node.body is None or node.address.identity not in self._named:
             return []
         return [each.validate for each in self._providers[node.address.identity].values()]
@@ -73,7 +73,7 @@ class Clients:
         return client
 
     def of_stored(self, slot: Slot, provider: ProviderConfigAddress, key: InstanceKey) -> ResourceClient:
-        """For an object that no instance in the configuration stands for."""
+        """The client for a stored object that has no instance in the configuration."""
         resource, node = slot.address.resource, self._graph.resources.get(slot.address.config)
         schema = self._run.providers.schema(provider.source).resources.get(resource.type)
         if schema is None:
@@ -110,7 +110,7 @@ class Clients:
 
 
 def _provider_key(instance: Instance) -> InstanceKey:
-    """Which instance of its provider configuration a resource instance picks."""
+    """The key of the provider configuration's instance that this resource instance uses."""
     binding, module, scope = instance.node.parts.binding, instance.module, instance.scope
     if binding.key is None:
         return None

@@ -36,7 +36,7 @@ class Conditions:
         self.results.expect(node, (_within(module, node) for module in modules))
 
     def test_variable(self, node: ValidationNode, modules: Sequence[ModuleValues], set_at: Range) -> None:
-        """No operation goes on with an invalid input."""
+        """Raises if a validation fails, whatever the strictness."""
         self.expect(node, modules)
         rules, summary = node.variable.validations, "Invalid value for variable"
         for module in modules:
@@ -110,7 +110,7 @@ def _within(module: ModuleValues, node: Node) -> str:
 
 
 def verdict_of(rule: Condition, scope: Scope) -> bool | None:
-    """None if it is too early to say."""
+    """The condition's result, or None if it is not known yet."""
     result = rule.condition.evaluate(scope)
     try:
         truth = convert(result, BOOL)
@@ -142,7 +142,7 @@ def _shown(message: Value) -> str:
 
 
 def _evaluate(rule: Condition, scope: Scope) -> tuple[bool | None, Value, list[Diagnostic]]:
-    """A fault in one half of a rule does not hide what the other half says."""
+    """Evaluates a condition and its message, and collects the errors of both."""
     problems: list[Diagnostic] = []
     verdict, message = None, _NO_MESSAGE
     try:

@@ -145,7 +145,7 @@ class Evaluator:
         return at if at and not call and not (variable.sensitive or variable.ephemeral) else variable.range
 
     def expand(self, node: Node, repetition: Repetition | None) -> list[tuple[ModuleValues, Expansion]]:
-        """In each instance of the node's module. All are counted before any instance is made."""
+        """Evaluates `count` or `for_each` in each module instance, and enforces the limit on instances."""
         expansions = []
         for module in self.modules.instances(node.config):
             expansion = expand(repetition, module.scope, allow_unknown=self._strictness.allows_unknown_expansion)

@@ -47,7 +47,7 @@ class Expansion(Struct, frozen=True):
         )
 
     def with_keys(self, keys: Iterable[InstanceKey]) -> Expansion:
-        """Keys of the wrong kind are left out, and the gaps in a count are filled."""
+        """A copy with these keys. Keys of the wrong type are left out, and the gaps in a count are filled."""
         if not self.known:
             return self
         if self.kind == "count":

@@ -27,7 +27,7 @@ class Instance(Struct, frozen=True):
         return evaluate_arguments(self.node, self.scope)
 
     def set_value(self, value: Value) -> None:
-        """From now on, references to the instance give this."""
+        """Sets the value that references to the instance give."""
         self.module.resources[self.address.resource].put(self.address.key, value)
 
     def scope_with_self(self) -> Scope:

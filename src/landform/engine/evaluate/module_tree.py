@@ -26,7 +26,7 @@ class ModuleTree:
         self._instances: dict[ModulePath, list[ModuleValues]] = {(): [self.root]}
 
     def instances(self, config: Config) -> Sequence[ModuleValues]:
-        """Those to evaluate, once the module's call is expanded."""
+        """The module's instances. There are none until its call is expanded."""
         return self._instances.get(config.path, ())
 
     def call(

@@ -44,7 +44,7 @@ class Instances:
         return self._values[key]
 
     def whole(self, wanted: InstanceKey = None) -> Value:
-        """Given the one key that is wanted, the others may be out of date: they may be changing all the while."""
+        """The value of the whole resource. If only the key `wanted` will be read, the others may be out of date."""
         is_narrow = wanted is not None and wanted in self.expansion.keys
         if self._whole is None or (wanted in self._stale if is_narrow else self._stale):
             shape = self.expansion.with_keys(self.present()) if self.present else self.expansion
@@ -64,7 +64,7 @@ class Called:
         self._built: dict[str | None, Value] = {}
 
     def value(self, output: str | None) -> Value:
-        """Given an output's name, only that one is there: the others may not be ready, or may wait for the asker."""
+        """The call's value, with only this output if one is named. The others may not be evaluated yet."""
         if output not in self._built:
             objects = {key: module.outputs_object(output) for key, module in self.instances.items()}
             self._built[output] = self.expansion.combine(objects)

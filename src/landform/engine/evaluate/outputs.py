@@ -52,7 +52,7 @@ def output_removal(name: str, stored: StoredOutput) -> OutputChange:
 
 
 def store_output(state: Snapshot, output: Output, value: Value) -> None:
-    """A state holds no null output, but for one that -target has left unknown."""
+    """Stores a root output. A null one is removed; one that -target has left unknown is stored as null."""
     if value.is_null:
         state.outputs.pop(output.name, None)
     else:

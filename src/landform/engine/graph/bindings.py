@@ -11,7 +11,7 @@ from landform.language.expression import Expression
 
 
 class Binding(Struct, frozen=True):
-    """`key` picks an instance of the configuration. It stands in the resource, or in the call of `key_module`."""
+    """A resource's provider configuration. `key` picks its instance, in the resource or in the call of `key_module`."""
 
     address: ProviderConfigAddress
     key: Expression | None = None

@@ -40,7 +40,7 @@ class Graph:
         return (node for node in self.dag.items if node)
 
     def provider(self, address: ProviderConfigAddress) -> ProviderNode | None:
-        """The root module has a default configuration of every provider, written or not."""
+        """The configuration's node. A default one in the root module is added if no block declares it."""
         if address.identity not in self.providers and not address.module and not address.alias:
             node = ProviderNode(config=self.config, name=str(address), range=None, address=address, block=None)
             self.add(node)

@@ -21,7 +21,7 @@ Job = Callable[[], Awaitable[None]]
 
 
 class Scheduler(Generic[T]):
-    """Given `only`, the other nodes pass without a visit."""
+    """Visits each node after those that it waits for. Given `only`, all other nodes are skipped."""
 
     def __init__(
         self,

@@ -47,7 +47,7 @@ class Targeting:
             self.nodes = self._with_outputs(kept) - dependents
 
     def _with_outputs(self, nodes: set[int]) -> set[int]:
-        """A root output is included if there are resources behind it, and they all are."""
+        """Adds each root output that depends on resources, if all of those are included."""
         graph = self._graph
         outputs = [node for node in graph.nodes() if isinstance(node, OutputNode) and not node.config.path]
         covered = [node.id for node in outputs if (up := graph.upstream(node)) and all(r.id in nodes for r in up)]

@@ -59,7 +59,7 @@ class DestroyPlanner:
         return []
 
     def changes(self) -> Sequence[ResourceChange]:
-        """The refresh before a destroy settles the moves, so its deletes have no previous address."""
+        """The deletes, without their previous addresses: the refresh before a destroy has applied the moves."""
         changes = self._context.builder.changes
         return [replace(each, moved_from=None) for each in changes] if self._context.options.refresh else changes
 
@@ -74,7 +74,7 @@ class DestroyPlanner:
         return [output_removal(name, each) for name, each in stored.items()]
 
     def _refresh_outputs(self) -> None:
-        """An output takes no value from a tainted object, which no apply has finished."""
+        """Updates the stored outputs. A tainted object is unfinished, so no output takes a value from it."""
         graph, state = self._graph, self._context.builder.state
         tainted = {slot.address.config for slot, stored, _ in state.objects() if stored.tainted}
         for name, value in self._outputs.items():

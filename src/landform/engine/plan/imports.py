@@ -40,7 +40,7 @@ def wanted_imports(
 
 
 def _scopes(block: Import, root: ModuleValues) -> list[Scope]:
-    """Unlike a resource's, this `for_each` may be a list."""
+    """A scope for each instance of an import block. Unlike a resource's, its `for_each` may be a list."""
     if block.for_each is None:
         return [root.scope]
     collection = block.for_each.evaluate(root.scope)

@@ -14,7 +14,7 @@ from landform.plans.rules.moves import Move
 
 
 def check_moves_are_targeted(origins: Mapping[InstanceAddress, InstanceAddress], targeting: Targeting) -> None:
-    """The moved state is saved whole, so a plan that shows only part of a move would mislead."""
+    """Refuses targeting that leaves out a moved object: every move is saved, so the plan must show them all."""
     ends = {end for move in origins.items() for end in move if not targeting.covers(end)}
     if ends:
         listed = "".join(f"\n  {address}" for address in sorted({str(end.whole) for end in ends}))
@@ -25,7 +25,7 @@ def check_moves_are_targeted(origins: Mapping[InstanceAddress, InstanceAddress],
 
 
 def check_sources_are_undeclared(moves: Iterable[Move], root: Config, modules: ModuleTree) -> None:
-    """Only the walk can tell, since it depends on `count` and `for_each`."""
+    """Refuses a move whose source is still declared. That depends on `count` and `for_each`, so it follows the walk."""
     errors: list[Diagnostic] = []
     for move in moves:
         config = root.descendant(move.module)

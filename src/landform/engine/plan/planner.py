@@ -32,7 +32,7 @@ class Planner(Protocol):
         """Reads a data source, or leaves it unread. Its conditions are tested before and after."""
 
     async def orphan(self, orphan: Orphan) -> None:
-        """For an object that no instance claims, once it is refreshed."""
+        """Plans a refreshed object that is deposed or no longer declared."""
 
     def import_without_block(self, node: GeneratedNode) -> list[Job]: ...
 

@@ -91,7 +91,7 @@ def _check_options(options: PlanOptions) -> None:
 
 
 def _check_variables(run: Run, variables: GivenValues) -> None:
-    """All of them at once, whether or not this plan would come to need them."""
+    """Reports every missing or ill-typed root variable at once, even one that this plan would not use."""
     errors: list[Diagnostic] = []
     for name, variable in run.config.module.variables.items():
         try:

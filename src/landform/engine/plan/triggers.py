@@ -102,7 +102,7 @@ class _Tracer:
                 queue += [(each, module) for each, config in inner for module in _instances_of(config, where)]
 
     def _changing(self, reference: Reference, module: ModuleValues) -> list[InstanceAddress]:
-        """With a computed key, the instance that shares the asker's own key is the likely one."""
+        """The changing instances that a reference names. For a computed key, it guesses the referrer's own key."""
         assert reference.resource
         first = reference.rest[0] if reference.rest else ""
         key = self._key if isinstance(first, str) else first.raw

@@ -28,7 +28,7 @@ def sensitive_paths(value: Value) -> tuple[Path, ...]:
 
 
 def to_stored(schema: ResourceSchema, value: Value, reply: Reply, like: StoredObject) -> StoredObject:
-    """`value` is the reply's, with marks. What the provider has no say in is taken from `like`."""
+    """Makes a stored object of a reply and its marked `value`. The fields that the engine owns come from `like`."""
     return StoredObject(
         attributes=encode_json(value, schema.block.type),
         schema_version=schema.version,

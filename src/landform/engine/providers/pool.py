@@ -38,7 +38,7 @@ class ProviderPool:
         return self.schemas[source.identity]
 
     def any_of(self, source: ProviderSource) -> Provider:
-        """For calls that need no configuration. It may have been given one all the same."""
+        """A provider for calls that need no configuration. It may be one that is configured."""
         return self._first[source.identity]
 
     def claim(self, source: ProviderSource) -> Provider:

@@ -52,7 +52,7 @@ def call(node: Call, arguments: Sequence[Code]) -> Code:
 
 
 def _report_file_read(frame: Frame, probe: FileProbe, values: Sequence[Value]) -> None:
-    """Even if a template's variables are unknown and the call will not read it yet. No ephemeral path is told."""
+    """Reports the file, even if unknown variables delay its reading. An ephemeral path is not reported."""
     functions, wanted = frame.scope.functions, 2 if probe == "fileset" else 1
     if functions is None or functions.on_file_read is None or frame.secret:
         return

@@ -1,4 +1,4 @@
-"""Which action a difference calls for."""
+"""Chooses a change's action by comparing the prior object with the planned one."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from landform.values.value import NULL, TRUE, Value
 
 
 def is_unchanged(before: Value, after: Value) -> bool:
-    """Certainly equal: an unknown might differ. Both are unmarked."""
+    """Whether two unmarked values are sure to be equal. An unknown counts as a change."""
     return after.is_wholly_known and (before == after or equals(before, after) == TRUE)
 
 
@@ -40,7 +40,7 @@ def replace_reason(action: Action, *, tainted: bool, triggered: bool, requested:
 
 
 def real_replace_paths(block: Block, prior: Value, planned: Value, reported: Iterable[Path]) -> tuple[Path, ...]:
-    """Providers name more paths than have changed, and each one that is believed destroys the object."""
+    """The reported paths whose values do change. Providers report others too, which must not force a replacement."""
     if prior.is_null:
         return ()
     kept = []

@@ -1,4 +1,7 @@
-"""Holds a provider to its word. Each check yields complaints that name a path, and never show a value."""
+"""Checks that a provider's plan fits the configuration, and that its result fits its plan.
+
+Each check yields complaints. A complaint names a path and never shows a value, which may be secret.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +19,7 @@ def _complaint(path: Path, problem: str) -> str:
 
 
 def plan_faults(block: Block, prior: Value, config: Value, planned: Value, path: Path = ()) -> Iterator[str]:
-    """A plan gives each argument its configured or its prior value, and chooses only what is computed and unset."""
+    """Complains unless each argument is planned as configured or as before. Unset computed ones may be anything."""
     if planned.is_null != config.is_null:
         yield _complaint(path, "is planned to be absent" if planned.is_null else "is planned but not configured")
     elif not planned.is_known and config.is_known:
@@ -77,7 +80,7 @@ def _nested_faults(nested: Nested, prior: Value, config: Value, planned: Value, 
 
 
 def differences(promised: Value, actual: Value, path: Path = ()) -> Iterator[str]:
-    """Whatever was known must stay exactly as it was."""
+    """Complains of each part that is known in `promised` and is not the same in `actual`."""
     if promised == actual or (promised.is_null and actual.is_null):
         return
     if not promised.is_known:

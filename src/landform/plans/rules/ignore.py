@@ -10,7 +10,7 @@ from landform.values.value import Value
 
 
 def restore_ignored(prior: Value, config: Value, paths: Iterable[Path]) -> Value:
-    """A path that leads nowhere on either side is passed over."""
+    """The configuration, with the prior value at each path. A path that either side lacks is skipped."""
     for path in paths:
         config = _restore(prior, config, path)
     return config
@@ -33,12 +33,12 @@ def _restore(prior: Value, config: Value, path: Path) -> Value:
 
 
 def takes_step(value: Value, step: Step) -> bool:
-    """Unlike in an expression, a dot does not reach into a map, nor brackets into an object."""
+    """Whether the step suits the value. Unlike in an expression, a map needs brackets and an object needs a dot."""
     return value.type.kind in (("object",) if isinstance(step, str) else ("map", "list", "tuple"))
 
 
 def _restore_key(prior: Value, config: Value, key: str) -> Value:
-    """The key gets its prior value, or its prior absence."""
+    """Gives the map's key its prior value, or removes the key if it had none."""
     if not config.is_known:
         return config
     items = {name: item for name, item in (config.raw or {}).items() if name != key}

@@ -58,7 +58,7 @@ def _merge_nested(nested: Nested, prior: Value, config: Value) -> Value:
 
 
 def _pair_members(block: Block, prior: Value, config: Value) -> dict[object, Value]:
-    """Members of a set have no key, so each takes the first unused prior one that it could have produced."""
+    """Pairs each configured member of a set with the first unused prior member that it could have produced."""
     plain = [name for name, attribute in block.attributes.items() if not attribute.computed and not attribute.nested]
     candidates: dict[tuple[Value, ...], list[Value]] = {}
     for member in filter(is_concrete, prior.raw):

@@ -29,7 +29,7 @@ class Move(Struct, frozen=True):
         return _last_key(self.source) is not None or _last_key(self.destination) is not None
 
     def apply(self, address: InstanceAddress) -> InstanceAddress | None:
-        """Where the instance goes, if the move is about it. Its module path must begin with `self.module`."""
+        """The instance's new address, or None if the move does not cover it. It must be inside `self.module`."""
         source, destination = self.source, self.destination
         base, rest = address.module.steps[: len(self.module)], address.module.steps[len(self.module) :]
         if source.resource and destination.resource:
@@ -46,7 +46,7 @@ class Move(Struct, frozen=True):
         return InstanceAddress(ModuleInstance(steps), address.resource, address.key)
 
     def place_of(self, moved: InstanceAddress) -> _Place:
-        """What must be free: a whole resource or module is never merged into another."""
+        """The address that must be unoccupied for the move. A whole resource or module is never merged into another."""
         if self.source.resource is None:
             return moved.module
         return moved if self.is_of_one_instance else moved.whole
@@ -163,7 +163,7 @@ class Rebinding:
         return None
 
     def _may_move(self, whole: ResourceAddress, key: InstanceKey) -> bool:
-        """A quick way past the many instances that no move can be about."""
+        """False only if no move can cover the instance. It saves trying every move on every instance."""
         return bool(self._by_source) or key in (None, 0) or any(step in (None, 0) for _, step in whole.module.steps)
 
     def _implied(self, address: InstanceAddress, *, has_moved: bool) -> InstanceAddress:

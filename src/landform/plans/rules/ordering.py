@@ -109,6 +109,6 @@ class _Blocks:
                 dag.connect(span.end, timings[group.timing].end)
 
     def seen_from(self, module: ModuleInstance, block: str) -> Iterable[tuple[Timing, _Span]]:
-        """Instances of one module are independent of each other."""
+        """The block's steps that matter to this module instance. Those in a sibling instance do not."""
         own_module = self._modules[block] == module.path
         return self._spans.get((block, module if own_module else None), {}).items()

@@ -37,7 +37,7 @@ def _had(stored: StoredObject, safeguard: str) -> bool:
 
 
 def check_destroy_allowed(block: ResourceBlock | None, change: ResourceChange) -> None:
-    """A deposed object has been replaced already, so nothing protects it."""
+    """Raises if `prevent_destroy` forbids the change. A deposed object is exempt, as it is already replaced."""
     if block and block.prevent_destroy and change.action.deletes and not change.deposed:
         raise ConfigError(
             "Instance cannot be destroyed",
@@ -48,7 +48,7 @@ def check_destroy_allowed(block: ResourceBlock | None, change: ResourceChange) -
 
 
 def lost_protection(block: ResourceBlock | None, change: ResourceChange, stored: StoredObject) -> Diagnostic | None:
-    """Whoever takes `prevent_destroy` out of a block means it. Whoever deletes or renames the block may not."""
+    """Warns if a protected object's block is gone. Removing only `prevent_destroy` is deliberate: no warning."""
     if not change.action.deletes or change.deposed or not _had(stored, "prevent_destroy"):
         return None
     if block is None:
