@@ -103,6 +103,25 @@ def test_a_jar_that_opens_no_port_fails_its_host_and_goes_no_further(stack, new_
     assert ([page(host) for host in hosts], hosts[1].run("pidof java")) == ([f"v1{ECHOED}"] * 2, untouched)
 
 
+def test_a_jar_that_answers_500_fails_its_host_and_the_next_apply_resumes(stack, new_host):
+    first, second, third = hosts = [new_host() for _ in range(3)]
+    stack.apply(targets=[target(host) for host in hosts], artifact=download("v1.jar"), strategy=rolling(0.3))
+    untouched = third.run("pidof java")
+    first.run("touch /run/immune")
+    with pytest.raises(Error, match=f"(?s)Host {second.address}, stage health.*answered 500.*no database"):
+        stack.apply(artifact=download("sick.jar"), health={"timeout": "5s"})
+    assert [page(host) for host in hosts] == [f"sick{ECHOED}", f"v1{ECHOED}", f"v1{ECHOED}"]
+    assert (stack.statuses(hosts), third.run("pidof java")) == (["running"] * 3, untouched)
+    assert stack.plan(artifact=download("v1.jar"), health=None).has_changes
+
+    upgraded = first.run("pidof java")
+    for host in (second, third):
+        host.run("touch /run/immune")
+    stack.apply(artifact=download("sick.jar"), health={})
+    assert [(page(host), len(releases(host))) for host in hosts] == [(f"sick{ECHOED}", 1)] * 3
+    assert first.run("pidof java") == upgraded
+
+
 def test_a_jar_that_answers_500_is_rolled_back_on_every_host(stack, new_host):
     _, second, third = hosts = [new_host() for _ in range(3)]
     strategy = rolling(0.3) | {"on_failure": "rollback"}
@@ -114,6 +133,7 @@ def test_a_jar_that_answers_500_is_rolled_back_on_every_host(stack, new_host):
     assert [f"{host.address}: rolled back" in str(end.value) for host in hosts] == [True, True, False]
     assert [(page(host), len(releases(host))) for host in hosts] == [(f"v1{ECHOED}", 1)] * 3
     assert (stack.hosts, third.run("pidof java")) == (was, untouched)
+    assert stack.plan().has_changes
     assert not stack.plan(artifact=download("v1.jar"), health={}).has_changes
 
 
