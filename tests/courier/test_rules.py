@@ -84,7 +84,7 @@ def words_of(text):
 @settings(max_examples=40)
 @given(TRICKY)
 def test_sh_and_our_scripts_read_a_variable_as_it_was_given(value):
-    envs = release_files(Artifact("u", envs={"A": value, "B": None}), "")["envs"].content
+    envs = release_files(Artifact("u", envs={"A": value, "B": None}), "", "")["envs"].content
     assert sh(envs.decode() + 'printf %s "$A"') == value
     assert words_of(envs) == [f"A={value}", "B="]
 

@@ -55,9 +55,9 @@ class Machine:
             self._shell = (WindowsShell if self.record.target.os == "windows" else PosixShell)(session, self._on_line)
         return self._shell
 
-    async def set_up(self, release: str, artifact: Artifact) -> None:
+    async def set_up(self, release: str, artifact: Artifact, deployment_id: str) -> None:
         shell = await self._enter("upload")
-        await shell.prepare(release, release_files(artifact, self.record.target.address))
+        await shell.prepare(release, release_files(artifact, self.record.target.address, deployment_id))
         login = artifact.login
         arguments = [artifact.uri, artifact.digest, *([login.type, login.user] if login else [])]
         _require(await self._script("setup", release, arguments, login.secret if login else None))
@@ -117,6 +117,12 @@ class Machine:
     async def address_of(self, release: str) -> str | None:
         return await (await self._enter("identify")).address_of(release)
 
+    async def releases_of(self, deployment_id: str) -> list[str]:
+        return await (await self._enter("identify")).releases_of(deployment_id)
+
+    def warn(self, message: str) -> None:
+        self._on_line(WARNING + message)
+
     async def relabel(self, release: str) -> None:
         await (await self._enter("upload")).write(release, address_file(self.record.target.address))
 
@@ -136,7 +142,7 @@ class Machine:
             reason = "the ports cannot be checked, because the host has no /proc/net/tcp"
             if is_required:
                 raise CourierError(reason)
-            self._on_line(WARNING + reason)
+            self.warn(reason)
             return None
         closed = " ".join(str(port) for port in ports if port not in open_ports)
         return f"nothing listens on port {closed}" if closed else None

@@ -77,6 +77,7 @@ class Health(Struct, frozen=True):
 
 
 class Deployment(Struct, frozen=True):
+    id: str
     targets: tuple[Target, ...]
     runtime: Runtime
     artifact: Artifact

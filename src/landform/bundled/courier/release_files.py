@@ -16,9 +16,9 @@ class File(Struct, frozen=True):
     mode: int = 0o644
 
 
-def release_files(artifact: Artifact, address: str) -> dict[str, File]:
+def release_files(artifact: Artifact, address: str, deployment_id: str) -> dict[str, File]:
     marker = {"insecure": File(b"")} if artifact.insecure else {}
-    return _settings(artifact) | address_file(address) | marker
+    return _settings(artifact) | address_file(address) | {"deployment-id": File(_lines([deployment_id]))} | marker
 
 
 def address_file(address: str) -> dict[str, File]:

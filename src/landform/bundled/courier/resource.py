@@ -260,7 +260,7 @@ class Deployment(sdk.Resource):
             max_surge = self.strategy.rolling.max_surge if self.strategy.rolling else _DEFAULT_SURGE
         rolls_back = self.strategy is not None and self.strategy.on_failure == "rollback"
         return model.Deployment(
-            self._targets(), self.runtime.plain(), self.artifact.plain(), max_surge, self._health(), rolls_back
+            self.id, self._targets(), self.runtime.plain(), self.artifact.plain(), max_surge, self._health(), rolls_back
         )
 
     def _check_targets(self) -> None:

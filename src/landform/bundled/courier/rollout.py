@@ -6,6 +6,9 @@ release has passed its checks there. A failed host always needs work, so no late
 
 A switch stops one release and starts another. If that one fails, the host goes back to the release it had. A rollback
 of the earlier batches is the same switch in the other direction, to the release that was kept as `previous`.
+
+A run that is killed stores nothing, and leaves releases that the state does not know. These strays are found by the
+deployment's ID and the host's address in their directories, and are cleaned up like any retired release.
 """
 
 from __future__ import annotations
@@ -31,7 +34,14 @@ def new_id() -> str:
 
 
 async def refresh(fleet: Fleet) -> None:
-    await fleet.each([record for record in fleet.state.hosts.values() if record.serving], _refresh_host)
+    async def refresh_host(machine: Machine) -> None:
+        await _refresh_host(machine)
+        # A stray runs only where the known release was stopped, so a healthy host is spared the search.
+        if machine.record.status != "running":
+            for release in await _retire_strays(fleet, machine):
+                machine.warn(f"a run that was killed left the release {release}, which the next apply removes")
+
+    await fleet.each([record for record in fleet.state.hosts.values() if record.serving], refresh_host)
 
 
 async def destroy(fleet: Fleet) -> None:
@@ -152,7 +162,7 @@ class _Rollout:
         record.retire_staged()
         record.broken.append(release.id)
         try:
-            await machine.set_up(release.id, self._deployment.artifact)
+            await machine.set_up(release.id, self._deployment.artifact, self._deployment.id)
         except ReleaseExists:
             # To clean it up later might end the service of another target.
             record.broken.remove(release.id)
@@ -211,8 +221,8 @@ class _Rollout:
 
     async def _start_again(self, machine: Machine) -> None:
         record, release = machine.record, self._with_checks(machine.record.serving)
+        await _clean_up(machine)  # another release that still runs would answer the check in its place
         if record.status == "failed":
-            await _clean_up(machine)  # a release that could not be stopped would answer the check in its place
             record.status = await machine.recover(release)
         else:
             record.status = "failed"
@@ -314,6 +324,21 @@ async def _refresh_host(machine: Machine) -> None:
         record.status = status
 
 
+async def _retire_strays(fleet: Fleet, machine: Machine) -> list[str]:
+    record, strays = machine.record, []
+    for release in await machine.releases_of(fleet.deployment.id):
+        # A release with another address in it may belong to a second target on this machine.
+        if release in record.releases or not _labelled([record], await machine.address_of(release) or ""):
+            continue
+        if record.trees:
+            record.trees[release] = record.current_tree
+        record.broken.append(release)  # one that does not run may be half set up
+        if await machine.status(release) == "running":
+            record.retired.append(record.broken.pop())
+        strays.append(release)
+    return strays
+
+
 async def _replace_service(machine: Machine) -> None:
     record = machine.record
     old, new = record.serving, record.staged
@@ -358,6 +383,8 @@ async def _clean_up_after_switch(machine: Machine) -> None:
 async def _remove_hosts(fleet: Fleet, records: list[HostRecord]) -> None:
     async def remove(machine: Machine) -> None:
         record = machine.record
+        if record.releases:
+            await _retire_strays(fleet, machine)
         record.retire_staged()
         record.retire_previous()
         if record.serving:
@@ -371,7 +398,7 @@ async def _remove_hosts(fleet: Fleet, records: list[HostRecord]) -> None:
 
 
 def _labelled(holders: list[HostRecord], label: str) -> HostRecord | None:
-    """The removed host whose address the machine holds. seal-io/courier wrote none: then only a sole holder counts."""
+    """The host whose address the machine holds. seal-io/courier wrote none: then only a sole holder counts."""
     if not label:
         return holders[0] if len(holders) == 1 else None
     for record in holders:

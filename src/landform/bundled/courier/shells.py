@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import posixpath
+import re
 import secrets
 import shlex
 from abc import ABC, abstractmethod
@@ -102,6 +103,11 @@ class Shell(ABC):
     async def address_of(self, release: str) -> str | None:
         """None if the host does not hold the release, and empty if it holds no address."""
         return (await self._do("address", {"release": release})).answers.get("address")
+
+    async def releases_of(self, deployment_id: str) -> list[str]:
+        """The releases on the host that this deployment put there. A copy that someone made of one does not count."""
+        names = (await self._do("releases", {"deployment": deployment_id})).answers.get("releases", "").split("/")
+        return [name for name in names if re.fullmatch("[0-9a-f]{16}", name)]
 
     async def open_ports(self) -> set[int] | None:
         """The TCP and UDP ports that anything listens on, or None if the host cannot tell."""

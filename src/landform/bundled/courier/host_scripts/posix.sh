@@ -71,6 +71,10 @@ do_remove() { remove "$base/artifact/${call_release:?}"; }
 
 do_address() { [ ! -d "$release" ] || say "address $(cat "$release/address" 2>/dev/null)"; }
 
+do_releases() {
+  say "releases $(cd "$base/artifact" 2>/dev/null && grep -Flsx -- "$call_deployment" ./*/deployment-id | cut -d/ -f2 | tr '\n' /)"
+}
+
 # The ports of listening TCP sockets and unconnected UDP sockets, in hexadecimal.
 do_ports() {
   [ -r /proc/net/tcp ] || return 0

@@ -105,6 +105,11 @@ switch ($Call.action) {
     'script' { Invoke-Script }
     'remove' { Remove-Directory $release }
     'address' { if (Test-Path $release) { Say "address $(Get-Content "$release/address" -ErrorAction SilentlyContinue)" } }
+    'releases' {
+        $files = Get-Item "$base/artifact/*/deployment-id" -ErrorAction SilentlyContinue
+        $own = $files | Where-Object { (Get-Content $_.FullName -ErrorAction SilentlyContinue) -eq $Call.deployment }
+        Say "releases $(($own | ForEach-Object { $_.Directory.Name }) -join '/')"
+    }
     'ports' {
         $network = [Net.NetworkInformation.IPGlobalProperties]::GetIPGlobalProperties()
         $listeners = @($network.GetActiveTcpListeners()) + @($network.GetActiveUdpListeners())
