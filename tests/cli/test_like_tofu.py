@@ -200,16 +200,21 @@ def messages_of(text):
     )
 
 
+def hiding_secrets(text):
+    """OpenTofu shows a sensitive `input` of terraform_data in clear as its `output`."""
+    return re.sub(r'(?m)^( +(?:- )?(?:secret|marked) += )"(?:hunter1|same)"$', r"\1(sensitive value)", text)
+
+
 def test_like_tofu(both):
     ours, theirs = both("show")
-    assert [line for line in ours.splitlines() if line] == [line for line in theirs.splitlines() if line]
+    assert [*filter(None, ours.splitlines())] == [*filter(None, hiding_secrets(theirs).splitlines())]
 
     ours, theirs = (json.loads(text) for text in both("show", "-json"))
     assert ours["values"] == theirs["values"]
 
     ours, theirs = both("plan", "-out=saved")
     # OpenTofu says it twice of a value that becomes unknown.
-    assert diff_of(ours) == diff_of(theirs).replace(" # forces replacement -> ", " -> ")
+    assert diff_of(ours) == diff_of(hiding_secrets(theirs)).replace(" # forces replacement -> ", " -> ")
 
     ours, theirs = (json.loads(text) for text in both("show", "-json", "saved"))
     for key in ("resource_changes", "resource_drift", "output_changes", "configuration", "checks"):

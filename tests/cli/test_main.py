@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from landform.cli.command import DISPLAY_FLAGS
+from landform.cli.command import COMMON_FLAGS
 from landform.cli.flags import Flags
 from landform.cli.table import COMMANDS, find, load
 from tests.support.commands import LANDFORM, write_files
@@ -30,7 +30,7 @@ def test_every_command_has_examples_that_parse(name):
             line = example.partition("landform ")[2].partition(" |")[0].partition(" >")[0].removesuffix(')"')
             words = shlex.split(line)
             found, used = find(words)
-            arguments = Flags((*DISPLAY_FLAGS, *found.flags), words[len(used) :]).arguments
+            arguments = Flags((*COMMON_FLAGS, *found.flags), words[len(used) :]).arguments
             assert found.min_arguments <= len(arguments), example
             assert found.max_arguments is None or len(arguments) <= found.max_arguments, example
 

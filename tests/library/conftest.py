@@ -1,5 +1,8 @@
+import asyncio
+
 import pytest
 
+import landform
 from tests.support.commands import write_files
 
 HEADER = 'terraform {\n  required_providers {\n    lab = { source = "landform.local/python/lab" }\n  }\n}\n'
@@ -14,3 +17,18 @@ def make_module(tmp_path):
         return tmp_path / name
 
     return make
+
+
+class Awaited:
+    """An `AsyncWorkspace` with the face of a `Workspace`."""
+
+    def __init__(self, *arguments, **options):
+        self._workspace = landform.AsyncWorkspace(*arguments, **options)
+
+    def __getattr__(self, name):
+        return lambda *arguments, **options: asyncio.run(getattr(self._workspace, name)(*arguments, **options))
+
+
+@pytest.fixture(params=[landform.Workspace, Awaited])
+def open_workspace(request, env):
+    return lambda path, **options: request.param(path, **{"env": env, **options})

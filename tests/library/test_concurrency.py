@@ -191,3 +191,38 @@ def test_a_cancelled_read_does_not_interrupt_the_next_operation(make_module, env
         return await ws.apply()
 
     assert asyncio.run(main()).added == 2
+
+
+def test_an_async_listener_is_awaited_in_order(make_module, env):
+    plain, blocking, awaited = [], [], []
+
+    def listener(seen):
+        async def listen(event):
+            await asyncio.sleep(0)
+            seen.append(type(event))
+
+        return listen
+
+    options = {"providers": lab(lambda: None), "env": env}
+    landform.Workspace(make_module(CHAIN, "a"), on_event=lambda event: plain.append(type(event)), **options).apply()
+    landform.Workspace(make_module(CHAIN, "b"), on_event=listener(blocking), **options).apply()
+    asyncio.run(landform.AsyncWorkspace(make_module(CHAIN, "c"), on_event=listener(awaited), **options).apply())
+    assert plain and plain == blocking == awaited
+
+
+def test_an_async_listener_may_use_its_workspace_and_may_fail(make_module, env):
+    seen, failures = [], []
+
+    async def main():
+        async def listen(event):
+            seen.append(len(await ws.instances()))
+            raise ValueError
+
+        asyncio.get_running_loop().set_exception_handler(lambda _, context: failures.append(context["exception"]))
+        ws = landform.AsyncWorkspace(make_module(CHAIN), providers=lab(lambda: None), env=env, on_event=listen)
+        await ws.apply()
+        async with ws.console() as console:
+            return console.evaluate("lab_step.b.name")
+
+    assert asyncio.run(main()) == "ab"
+    assert set(seen) == {2} and len(failures) == len(seen)

@@ -1,6 +1,5 @@
 """Each public operation, through `Workspace` and through `AsyncWorkspace`."""
 
-import asyncio
 import os
 import pickle
 from decimal import Decimal
@@ -17,21 +16,6 @@ resource "terraform_data" "a" { input = var.size }
 resource "terraform_data" "b" {}
 output "size" { value = terraform_data.a.output }
 """
-
-
-class Awaited:
-    """An `AsyncWorkspace` with the face of a `Workspace`."""
-
-    def __init__(self, *arguments, **options):
-        self._workspace = landform.AsyncWorkspace(*arguments, **options)
-
-    def __getattr__(self, name):
-        return lambda *arguments, **options: asyncio.run(getattr(self._workspace, name)(*arguments, **options))
-
-
-@pytest.fixture(params=[landform.Workspace, Awaited])
-def open_workspace(request, env):
-    return lambda path, **options: request.param(path, **{"env": env, **options})
 
 
 def actions(plan):

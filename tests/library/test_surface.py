@@ -1,14 +1,25 @@
-"""The public names and their signatures. A line of surface.txt may be added, and never changed or removed."""
+"""The public names and their signatures. A line of surface.txt may gain optional arguments, and never goes."""
 
+import configparser
 import inspect
 from importlib import import_module, resources
 from pathlib import Path
 
+import landform
 from landform import events
 
-MODULES = ("landform", "landform.events", "landform.sdk", "landform.testing")
+MODULES = [
+    "landform",
+    *(f"landform.{name}" for name in ("events", "render", "sdk", "testing", "tftest", "tools", "version")),
+]
 # Users get these from landform, and do not make them.
-NO_CONSTRUCTOR = {"landform.Plan", "landform.State", "landform.FilterResult", "landform.sdk.Context"}
+NO_CONSTRUCTOR = {
+    "landform.Console",
+    "landform.Plan",
+    "landform.State",
+    "landform.FilterResult",
+    "landform.sdk.Context",
+}
 
 
 def signature(function):
@@ -56,6 +67,23 @@ def surface():
 
 def test_the_surface_is_as_recorded():
     assert list(surface()) == Path(__file__).with_name("surface.txt").read_text().splitlines()
+
+
+def test_the_command_line_is_allowed_only_these_modules():
+    contracts = configparser.ConfigParser()
+    contracts.read(Path(__file__).parents[2] / ".importlinter")
+    allowed = {
+        line.split()[-1] for line in contracts["importlinter:contract:facade"]["ignored_imports"].strip().splitlines()
+    }
+    assert allowed - set(MODULES) == {"landform.cli.**"}
+
+
+def test_both_workspaces_have_the_same_methods():
+    blocking, awaited = (
+        {line.removeprefix("ws.").removesuffix(" async") for line in describe("ws", cls)}
+        for cls in (landform.Workspace, landform.AsyncWorkspace)
+    )
+    assert blocking ^ awaited == {"interrupt(*, force=False)"}
 
 
 def test_the_package_is_marked_as_typed():

@@ -9,27 +9,24 @@ from typing import TYPE_CHECKING, Final
 
 from msgspec import Struct
 
+from landform import Diagnostic, Severity
 from landform.cli.flags import Flag, Flags, UsageError
 from landform.cli.signals import signals
 from landform.cli.terminal import Terminal
 from landform.cli.views.report import Report
-from landform.context import Context
-from landform.diagnostics import ConfigError
-from landform.events import Event
+from landform.events import Event, Warned
 
 if TYPE_CHECKING:
-    from landform.config.inputs import Assignment
-    from landform.config.model import Variable
-    from landform.operations.selection import StateOptions
-    from landform.workspace.extended import ExtendedWorkspace
-    from landform.workspace.facade import Workspace
+    from landform import Variable, Workspace
+
 
 # Every command takes these.
-DISPLAY_FLAGS: Final = (
+COMMON_FLAGS: Final = (
     Flag("no-color", "Print no colour."),
     Flag("compact-warnings", "Print only the summaries of warnings."),
     Flag("consolidate-warnings", default=True),
     Flag("consolidate-errors"),
+    Flag("local-providers", "Refuse to run the Python files in providers/.", default=True),
 )
 VARIABLE_FLAGS: Final = (
     Flag("var", "Set a variable of the root module. May be repeated.", "'NAME=VALUE'"),
@@ -76,10 +73,13 @@ class Invocation:
         self.env = env
         # A command may put its own in place of this one, at any time.
         self.report = Report(terminal, flags)
-        self.context = Context(directory, env, self._emit, Path.cwd())
+        self._launch_directory = Path.cwd()
 
     def _emit(self, event: Event) -> None:
         self.report.event(event)
+
+    def warn(self, summary: str, detail: str) -> None:
+        self._emit(Warned(Diagnostic(Severity.WARNING, summary, detail)))
 
     @property
     def interactive(self) -> bool:
@@ -90,48 +90,35 @@ class Invocation:
     def path(self, name: str) -> Path:
         return self.directory / name
 
-    def assignments(self) -> list[Assignment]:
-        """`-var` and `-var-file`, in the order given."""
-        from landform.config.inputs import VarFile, VarFlag
-
-        given = [(name, text) for name, text in self.flags.given if name in ("var", "var-file")]
-        return [VarFlag(text) if name == "var" else VarFile(text) for name, text in given]
-
-    def state_options(self) -> StateOptions:
-        from landform.operations.selection import StateOptions
+    def workspace(
+        self, directory: str = ".", *, asks: bool = True, protect: bool = True, state_out: bool = True
+    ) -> Workspace:
+        """With `protect`, a signal does not cut into a command that locks the state."""
+        from landform import Workspace
 
         flags = self.flags
-        return StateOptions(
-            path=flags.text("state"),
-            out=flags.text("state-out"),
-            backup=flags.text("backup"),
-            lock="lock" not in flags or flags.on("lock"),
+        workspace = Workspace(
+            self.path(directory),
+            env=self.env,
+            on_event=self._emit,
+            parallelism=flags.integer("parallelism", 10, minimum=1),
             lock_timeout=flags.seconds("lock-timeout"),
-        )
-
-    def workspace(self, *, asks: bool = True, protect: bool = True) -> ExtendedWorkspace:
-        """With `protect`, a signal does not cut into a command that locks the state."""
-        from landform.operations.session import Settings
-        from landform.workspace.extended import ExtendedWorkspace
-
-        settings = Settings(
-            assignments=self.assignments(),
-            state=self.state_options(),
-            parallelism=self.flags.integer("parallelism", 10, minimum=1),
+            local_providers=flags.on("local-providers"),
+            var_flags=[f"-{name}={text}" for name, text in flags.given if name in ("var", "var-file")],
             ask=self._ask_for if asks and self.interactive else None,
+            lock="lock" not in flags or flags.on("lock"),
+            state_file=flags.text("state") if flags.takes_value("state") else None,
+            state_out=flags.text("state-out") if state_out else None,
+            backup=flags.text("backup"),
+            cwd=self._launch_directory,
         )
-        workspace = ExtendedWorkspace(self.context, settings)
-        if protect and "lock" in self.flags:
+        if protect and "lock" in flags:
             signals.protect(workspace)
         return workspace
 
-    def _ask_for(self, variable: Variable) -> str:
+    def _ask_for(self, variable: Variable) -> str | None:
         secret = variable.sensitive or variable.ephemeral
-        answer = self.terminal.ask(f"var.{variable.name}", variable.description, secret=secret)
-        if answer is None:
-            detail = f'The variable "{variable.name}" has no default. Set it with -var or -var-file.'
-            raise ConfigError("No value for required variable", detail, at=variable.range)
-        return answer
+        return self.terminal.ask(f"var.{variable.name}", variable.description, secret=secret)
 
     @contextmanager
     def interruptible(self, workspace: Workspace) -> Iterator[None]:

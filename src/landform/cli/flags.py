@@ -7,8 +7,8 @@ from typing import Final
 
 from msgspec import Struct
 
-from landform.diagnostics import ConfigError, did_you_mean
-from landform.durations import parse_duration
+from landform import ConfigError
+from landform.render import did_you_mean
 
 _TRUTHS: Final = dict.fromkeys(("1", "t", "T", "true", "TRUE", "True"), True) | dict.fromkeys(
     ("0", "f", "F", "false", "FALSE", "False"), False
@@ -75,9 +75,12 @@ class Flags:
             return _TRUTHS[text]
         return name in self._declared and self._declared[name].default
 
+    def takes_value(self, name: str) -> bool:
+        return name in self._declared and self._declared[name].value is not None
+
     def is_set(self, name: str) -> bool:
         """Whether it was given and, if it is a switch, is on."""
-        return name in self and (self._declared[name].value is not None or self.on(name))
+        return name in self and (self.takes_value(name) or self.on(name))
 
     def integer(self, name: str, default: int, minimum: int = 0) -> int:
         text = self.text(name)
@@ -89,9 +92,12 @@ class Flags:
 
     def seconds(self, name: str) -> float:
         """A duration such as `1m30s`; zero if the flag is absent."""
-        text = self.text(name)
+        if (text := self.text(name)) is None:
+            return 0.0
+        from landform.tools import parse_duration
+
         try:
-            return 0.0 if text is None else parse_duration(text)
+            return parse_duration(text)
         except ValueError:
             raise _invalid(name, "a duration such as 30s or 5m") from None
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from textwrap import fill
 
-from landform.cli.command import DISPLAY_FLAGS, Command
+from landform.cli.command import COMMON_FLAGS, Command
 from landform.cli.flags import Flag
 from landform.cli.table import COMMANDS, MAIN_COMMANDS, load
 
@@ -38,7 +38,7 @@ def command_help(command: Command, path: Sequence[str]) -> str:
     if command.subcommands:
         parts.append(_table("Subcommands", [(name, each.summary) for name, each in command.subcommands.items()], 18))
     if command.run:
-        flags = {flag.name: flag for flag in (*command.flags, *DISPLAY_FLAGS)}.values()
+        flags = {flag.name: flag for flag in (*command.flags, *COMMON_FLAGS)}.values()
         parts.append(_table("Options", [(_spelling(flag), flag.help) for flag in flags if flag.help], 26))
     examples = command.examples or [each.examples[0] for each in command.subcommands.values() if each.examples]
     if examples:

@@ -10,13 +10,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Final
 
-from landform.cli.command import DISPLAY_FLAGS, Command, Invocation
+from landform import Blame, Diagnostic, Error, Severity
+from landform.cli.command import COMMON_FLAGS, Command, Invocation
 from landform.cli.flags import Flags, UsageError
 from landform.cli.signals import signals
 from landform.cli.table import find
 from landform.cli.terminal import ERASE_BELOW, Terminal, unfailing_stderr
 from landform.cli.views.report import Report
-from landform.diagnostics import Blame, Diagnostic, Error, Severity, did_you_mean
+from landform.render import did_you_mean
 
 _HELP: Final = ("-h", "-help", "--help")
 _VERSION: Final = ("-v", "-version", "--version")
@@ -80,7 +81,7 @@ class _Session:
             rest = [word for word in rest if word != "-no-color"]
         if command.run is None or any(word in _HELP for word in rest):
             return self._help(command, path, words[len(path) :])
-        flags = Flags((*DISPLAY_FLAGS, *command.flags), rest)
+        flags = Flags((*COMMON_FLAGS, *command.flags), rest)
         if flags.on("no-color"):
             self.terminal = self._terminal(colour=False)
         _check_arguments(command, path, flags.arguments)

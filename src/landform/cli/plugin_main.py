@@ -7,12 +7,10 @@ import logging
 import os
 import signal
 import sys
-from pathlib import Path
 
-from landform.context import Context
-from landform.diagnostics import Error
+from landform import Error
 from landform.events import Event, Warned
-from landform.operations.python_providers import serve_provider
+from landform.tools import serve_provider
 
 
 def main(name: str, package: str) -> int:
@@ -25,14 +23,13 @@ def main(name: str, package: str) -> int:
     if os.environ.get("TF_LOG") or os.environ.get("TF_LOG_PROVIDER"):
         logging.basicConfig(format="[%(levelname)s] %(message)s")
         logging.getLogger("landform").setLevel(logging.DEBUG)
-    context = Context(Path.cwd(), dict(os.environ), _report, Path.cwd())
 
     def announce(line: str) -> None:
         sys.dont_write_bytecode = True  # The provider loads next, and a new file would change its package's hash.
         print(line, file=handshake)
 
     try:
-        serve_provider(name, Path(package).absolute(), context, announce)
+        serve_provider(name, package, announce, _report)
     except Error as error:
         print(error, file=sys.stderr)
         return 1

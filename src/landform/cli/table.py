@@ -8,7 +8,7 @@ from typing import Final
 
 from landform.cli.command import Command
 from landform.cli.flags import UsageError
-from landform.diagnostics import did_you_mean
+from landform.render import did_you_mean
 
 MAIN_COMMANDS: Final = ("init", "validate", "plan", "apply", "destroy")
 

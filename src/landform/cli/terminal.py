@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Final, TextIO
 
 from landform.cli.signals import signals
-from landform.render.paint import Painter, Style, printable
+from landform.render import Painter, Style, printable
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer

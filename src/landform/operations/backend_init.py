@@ -32,7 +32,6 @@ def init_backend(
     overrides: Sequence[Override],
     reconfigure: bool,
     migrate: bool,
-    force_copy: bool,
     confirm: Callable[[str], bool] | None,
     options: StateOptions,
 ) -> None:
@@ -49,7 +48,7 @@ def init_backend(
     else:
         wanted = completed_backend(context, backend, overrides) if backend else BackendSettings()
     changed = saved is None or backend is None or wanted != saved.settings
-    if saved and changed and not (migrate or force_copy):
+    if saved and changed and not migrate:
         detail = (
             'Run "landform init -migrate-state" to move the state to the new backend, '
             'or "landform init -reconfigure" to leave it where it is.'
@@ -58,9 +57,7 @@ def init_backend(
     if changed:
         source = saved.settings if saved else BackendSettings()
         locking = StateOptions(lock=options.lock, lock_timeout=options.lock_timeout)
-        migration = Migration(
-            context, source, wanted, locking, (lambda _: True) if force_copy else confirm, saved is None
-        )
+        migration = Migration(context, source, wanted, locking, confirm, saved is None)
         selected = current_workspace(context)
         if (following := migration.run(selected)) != selected:
             remember_selection(context, following)

@@ -37,7 +37,6 @@ class InitOptions(Struct, frozen=True, kw_only=True):
     backend_flags: Sequence[str] = ()  # -backend-config, which sets the backend of the data directory
     reconfigure: bool = False
     migrate_state: bool = False
-    force_copy: bool = False
     confirm: Callable[[str], bool] | None = None
     plugin_dirs: Sequence[str] = ()
     lockfile_readonly: bool = False
@@ -127,17 +126,15 @@ def _prepare_backend(session: Session, module: Module, inputs: Inputs, options: 
     own = [*session.settings.backend_config, *options.backend_config] if options.backend_config else choice.overrides
     if own and options.backend_flags:
         raise ConfigError("Incompatible backend options", "Use backend_config or backend_flags, not both.")
-    migrates = options.migrate_state or options.force_copy
-    if migrates:
+    if options.migrate_state:
         choice.check_can_migrate()
-    if choice.claim(block, own, replaces=migrates or options.reconfigure):
+    if choice.claim(block, own, replaces=options.migrate_state or options.reconfigure):
         init_backend(
             session.context,
             block,
             overrides=own or options.backend_flags,
             reconfigure=options.reconfigure,
             migrate=options.migrate_state,
-            force_copy=options.force_copy,
             confirm=options.confirm,
             options=session.settings.state,
         )

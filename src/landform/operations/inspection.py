@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from landform.addresses import ProviderSource
-from landform.config.model import Config
 from landform.diagnostics import ConfigError, Severity
 from landform.engine.plan.orphans import resolve_legacy_providers
 from landform.engine.providers.objects import schemas_of_state
@@ -16,6 +15,7 @@ from landform.engine.stored import evaluate_stored
 from landform.operations.phase import open_phase
 from landform.operations.providers import requirements_of
 from landform.operations.session import Session
+from landform.plans.echoes import with_sensitive_outputs
 from landform.plans.model import Schemas
 from landform.schema import ProviderSchema
 from landform.state.model import Snapshot
@@ -33,14 +33,24 @@ def console(session: Session) -> Iterator[Callable[[str], Value]]:
         state = store.read()
     variables = inputs.resolve(config.module, None, session.context.warn)
     with open_phase(session, config, state, session.functions()) as phase:
-        root, errors = phase.perform(lambda: evaluate_stored(phase.run, state, variables))
+        root, errors = phase.perform(lambda: evaluate_stored(phase.run, with_sensitive_outputs(state), variables))
         # The console is where one finds out why a value is wrong.
         for each in errors:
-            session.context.warn(replace(each, severity=Severity.WARNING))
-        yield lambda text: Expression(parse_expression(text, "<console-input>")).evaluate(root.scope)
+            # An output may export what only the console takes for sensitive.
+            if not (phase.echoes and each.summary == "Output refers to sensitive values"):
+                session.context.warn(phase.echoes.in_diagnostic(replace(each, severity=Severity.WARNING)))
+
+        def evaluate(text: str) -> Value:
+            return phase.echoes.in_value(Expression(parse_expression(text, "<console-input>")).evaluate(root.scope))
+
+        yield evaluate
 
 
-def provider_schemas(session: Session, config: Config, state: Snapshot) -> dict[ProviderSource, ProviderSchema]:
+def provider_schemas(session: Session) -> dict[ProviderSource, ProviderSchema]:
+    """The schema of each provider that the configuration or the state uses, by its source as spelled."""
+    with session.store() as store:
+        state = store.read()
+    config = session.config()
     with open_phase(session, config, state, session.functions()) as phase:
         return {source: phase.run.providers.schema(source) for source in requirements_of(config, state)}
 

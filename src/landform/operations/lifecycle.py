@@ -16,10 +16,12 @@ from landform.engine.evaluate.variables import settle_variable
 from landform.engine.validate import validate_config
 from landform.operations.phase import open_phase
 from landform.operations.plan_binding import check_belongs, origin_of
+from landform.operations.saved_config import saved_config
 from landform.operations.session import GivenValues, Session
 from landform.plans.counts import Applied, tally
 from landform.plans.model import Action, Changeset, PlanOptions
 from landform.state.model import Snapshot
+from landform.values.marks import strip_marks
 from landform.values.value import Value
 
 if TYPE_CHECKING:
@@ -59,14 +61,6 @@ def plan(session: Session, options: PlanOptions) -> tuple[Changeset, Config]:
     return changeset, config
 
 
-def planned_config(session: Session, changeset: Changeset) -> Config:
-    """The configuration as it was planned, whatever has happened to its files since."""
-    inputs = Inputs(changeset.variables, session.context.launch_directory)
-    return session.config(
-        inputs, lambda request: changeset.module_directories[".".join(request.path)], changeset.sources
-    )
-
-
 def planned_store(session: Session, changeset: Changeset, config: Config | None) -> AbstractContextManager[Store]:
     """Locked. The plan's own files and variables name the backend."""
     context = session.context
@@ -77,11 +71,11 @@ def planned_store(session: Session, changeset: Changeset, config: Config | None)
 def apply(session: Session, changeset: Changeset, config: Config | None) -> Applied:
     """`config` is None for a plan that was loaded."""
     from landform.engine.apply.applier import apply_plan
-    from landform.storage.journaling import JournalingRecorder
+    from landform.operations.watching import WatchingRecorder
 
     saved = config is None
     if config is None:
-        config = planned_config(session, changeset)
+        config = saved_config(changeset, session.context)
         _check_variables_agree(session, config, changeset)
     variables = _variables_for_apply(session, config, changeset)
     functions = session.functions(plan_timestamp=changeset.timestamp)
@@ -89,7 +83,8 @@ def apply(session: Session, changeset: Changeset, config: Config | None) -> Appl
         check_belongs(session.context, changeset, store, saved=saved)
         with open_phase(session, config, changeset.prior_state, functions) as phase:
             _check_provider_versions(changeset, phase.provider_versions)
-            recorder = JournalingRecorder(store, changeset.prior_state.copy())
+            phase.echoes.add_changes(changeset.changes)
+            recorder = WatchingRecorder(store, changeset.prior_state.copy(), phase.echoes)
             needless = phase.perform(lambda: apply_plan(phase.run, changeset, variables, recorder))
     return tally(changeset.changes, needless)
 
@@ -129,7 +124,8 @@ def _check_variables_agree(session: Session, config: Config, changeset: Changese
     for name in explicit_names(session.context, session.settings.assignments) & changeset.variables.keys():
         variable = config.module.variables[name]
         given = inputs.value_of(variable)
-        if given and settle_variable(variable, *given) != settle_variable(variable, changeset.variables[name]):
+        planned = strip_marks(settle_variable(variable, changeset.variables[name]))
+        if given and strip_marks(settle_variable(variable, *given)) != planned:
             detail = f'The plan was made with another value of "{name}". Plan again to change it.'
             raise ConfigError("Can't change variable when applying a saved plan", detail)
 

@@ -14,14 +14,18 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Final, TypeVar
 
+from msgspec.structs import replace
+
 from landform.config.model import Config
-from landform.diagnostics import Diagnostic
+from landform.diagnostics import Diagnostic, Error
 from landform.engine.evaluate.run import Run
 from landform.engine.providers.pool import ProviderPool
+from landform.events import Event, OperationFinished, OperationStarted, ProvisionerOutput
 from landform.language.function_table import Functions
 from landform.operations.providers import provider_factories
 from landform.operations.selection import current_workspace
 from landform.operations.session import Session
+from landform.plans.echoes import Echoes
 from landform.provisioners.registry import provisioner
 from landform.state.model import Snapshot
 
@@ -35,6 +39,7 @@ class Phase:
     def __init__(self, session: Session, config: Config, state: Snapshot, functions: Functions) -> None:
         context = session.context
         factories, self.provider_versions = provider_factories(session, config, state)
+        self.echoes = Echoes(state)
         self.warnings: list[Diagnostic] = []
         self._context, self._interrupt = context, session.interrupt
         self.run = Run(
@@ -42,7 +47,7 @@ class Phase:
             providers=ProviderPool(factories),
             provisioner=partial(provisioner, context=context),
             functions=functions,
-            emit=context.emit,
+            emit=self._emit,
             warn=self._warn,
             interrupt=session.interrupt,
             parallelism=session.settings.parallelism,
@@ -54,8 +59,16 @@ class Phase:
         self._seen: set[object] = set()
         self._keyboard: KeyboardInterrupt | None = None
 
+    def _emit(self, event: Event) -> None:
+        if self.echoes and isinstance(event, ProvisionerOutput):
+            event = replace(event, line=self.echoes.in_text(event.line))
+        elif self.echoes and isinstance(event, OperationStarted | OperationFinished) and event.id:
+            event = event if self.echoes.in_text(event.id) == event.id else replace(event, id=None)
+        self._context.emit(event)
+
     def _warn(self, diagnostic: Diagnostic) -> None:
         """Drops a repeat. Planning an instance finds again what validating its block has found."""
+        diagnostic = self.echoes.in_diagnostic(diagnostic)
         said, address = (diagnostic.summary, diagnostic.detail, diagnostic.at), diagnostic.address
         block = address and re.sub(_INSTANCE_KEY, "", address)
         if self._seen.isdisjoint((said, each) for each in (address, block, None)):
@@ -64,7 +77,13 @@ class Phase:
             self._context.warn(diagnostic)
 
     def perform(self, work: Callable[[], Awaitable[T]]) -> T:
-        return self._wait(self._thread.submit(self._runner.run, self._supervise(work)))
+        try:
+            return self._wait(self._thread.submit(self._runner.run, self._supervise(work)))
+        except Error as error:
+            if self.echoes:
+                error.diagnostics = tuple(map(self.echoes.in_diagnostic, error.diagnostics))
+                error.args, error.__cause__, error.__suppress_context__ = (error.diagnostics,), None, True
+            raise
 
     def _wait(self, future: Future[T]) -> T:
         while True:

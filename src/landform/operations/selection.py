@@ -8,7 +8,6 @@ from landform.context import Context
 from landform.diagnostics import ConfigError
 from landform.files import read_if_present, reporting, rewrite
 from landform.storage.backends.base import DEFAULT_WORKSPACE
-from landform.storage.options import StateOptions as StateOptions  # for the command line, which may not import storage
 
 _NAME_PUNCTUATION = frozenset("-_.~$&+=:@")
 

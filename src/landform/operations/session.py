@@ -86,9 +86,7 @@ class Session:
     def root_module(self) -> Module:
         return load_module(self.context.directory)
 
-    def config(
-        self, inputs: Inputs | None = None, locate: Locator | None = None, sources: dict[str, bytes] | None = None
-    ) -> Config:
+    def config(self, inputs: Inputs | None = None, locate: Locator | None = None) -> Config:
         from landform.operations.installation import module_locator
 
         return load_config(
@@ -97,7 +95,6 @@ class Session:
             locate=locate or module_locator(self.context),
             functions=self.functions(),
             workspace=current_workspace(self.context),
-            sources=sources,
         )
 
     def backend(self, module: Module, inputs: Inputs | None = None) -> BackendSettings | None:

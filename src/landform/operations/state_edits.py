@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from landform.addresses import ProviderSource, ResourceAddress
 from landform.addresses.parse import parse_instance, parse_provider_source, parse_target
 from landform.diagnostics import ConfigError, warning
 from landform.operations.state_queries import chosen_store, read_existing
@@ -68,14 +67,15 @@ def replace_provider(
     session: Session,
     old: str,
     new: str,
-    approve: Callable[[ProviderSource, ProviderSource, list[ResourceAddress]], bool],
+    approve: Callable[[str, str, list[str]], bool],
 ) -> int | None:
     """Returns how many resources changed, or None if `approve` said no."""
     before, after = parse_provider_source(old), parse_provider_source(new)
     with chosen_store(session, "state-replace-provider") as store:
         snapshot = read_existing(store)
         found = [at for at, each in snapshot.resources.items() if each.provider.source.identity == before.identity]
-        if found and not approve(before, after, sorted(found, key=lambda address: address.order)):
+        found.sort(key=lambda address: address.order)
+        if found and not approve(str(before), str(after), [*map(str, found)]):
             return None
         for address in found:
             resource = snapshot.resources[address]

@@ -83,8 +83,8 @@ def _unknown(snapshot: Snapshot, index: StateIndex, selector: Selector) -> Confi
     return ConfigError("Unknown resource instance" if known else summary, detail)
 
 
-def one_object(session: Session, address: str) -> Snapshot:
-    """A snapshot that holds just the object at this address."""
+def one_object(session: Session, address: str) -> tuple[Snapshot, Snapshot]:
+    """A snapshot that holds just the object at this address, and the whole state."""
     selector = parse_selector(address)
     with chosen_store(session) as store:
         snapshot = read_existing(store)
@@ -97,7 +97,7 @@ def one_object(session: Session, address: str) -> Snapshot:
     slot = slots[0]
     single = Snapshot()
     single.put(slot, snapshot.get(slot), snapshot.resources[slot.address.whole].provider)
-    return single
+    return single, snapshot
 
 
 def pull(session: Session) -> bytes:

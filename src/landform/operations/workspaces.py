@@ -34,10 +34,10 @@ class Workspaces:
         self._check_exists(name)
         remember_selection(self._context, name)
 
-    def create(self, name: str, initial: Snapshot | None = None) -> None:
-        """Also selects it."""
-        self._check_selectable(name)
-        if name in self.names():
+    def create(self, name: str, initial: Snapshot | None, *, select: bool) -> None:
+        if select:
+            self._check_selectable(name)
+        if checked_workspace_name(name) in self.names():
             raise ConfigError(f'Workspace "{name}" already exists')
         with closing(self._store(name)) as store, store.locked("workspace-new"):
             if file := store.backend.file:  # a local workspace is a directory
@@ -45,7 +45,8 @@ class Workspaces:
                     file.parent.mkdir(parents=True, exist_ok=True)
             if (initial or not file) and store.read().is_empty:
                 store.overwrite(replace(initial or Snapshot(), lineage=random_id()))
-        remember_selection(self._context, name)
+        if select:
+            remember_selection(self._context, name)
 
     def delete(self, name: str, *, force: bool) -> None:
         self._check_exists(name)

@@ -26,8 +26,10 @@ def _suite(suite: SuiteResult) -> Element:
     element = Element("testsuite", name=name, tests=str(len(statuses)))
     element.attrib |= {key: str(count) for key, count in counts.items()}
     element.extend([_case(name, run) for run in suite.runs])
-    if suite.leftovers:
-        SubElement(element, "system-err").text = _text(each for left in suite.leftovers for each in left.diagnostics)
+    if suite.failed_cleanups:
+        SubElement(element, "system-err").text = _text(
+            each for left in suite.failed_cleanups for each in left.diagnostics
+        )
     return element
 
 

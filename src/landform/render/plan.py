@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from landform.plans.counts import tally
+from landform.plans.echoes import hidden_in_plan
 from landform.plans.json.state import schema_of
 from landform.plans.model import Action, Changeset, OutputChange, ResourceChange
 from landform.render import wording
@@ -26,7 +27,7 @@ class PlanText:
     """The parts of a plan, which the page for reviewers and the Markdown also use."""
 
     def __init__(self, changeset: Changeset, paint: Painter, *, reveal: bool = False) -> None:
-        self.changeset = changeset
+        self.changeset = changeset = changeset if reveal else hidden_in_plan(changeset)
         self.paint = paint
         self.reveal = reveal
         self.layout = Layout(paint)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,6 +22,11 @@ from landform.values.paths import ConversionError
 from landform.values.python import to_python
 
 
+def snapshot_of(state: State) -> Snapshot:
+    """Not public."""
+    return state._snapshot
+
+
 def _unpickle_state(data: bytes, lineage: str, serial: int) -> State:
     return State(msgspec.structs.replace(decode_state(data, "The pickled state"), lineage=lineage, serial=serial))
 
@@ -28,8 +34,16 @@ def _unpickle_state(data: bytes, lineage: str, serial: int) -> State:
 class State:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._index = StateIndex(snapshot)
         self._results: dict[Part, FilterResult] = {}
+
+    @cached_property
+    def _index(self) -> StateIndex:
+        return StateIndex(self._snapshot)
+
+    @classmethod
+    def from_bytes(cls, data: bytes, name: str = "The data") -> State:
+        """From the content of a state file. `name` is for errors."""
+        return cls(decode_state(data, name))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> State:
@@ -39,7 +53,7 @@ class State:
             data = Path(path).read_bytes()
         except OSError as error:
             raise ExternalError("Failed to read state", f"{name}: {error.strerror}.") from error
-        return cls(decode_state(data, name))
+        return cls.from_bytes(data, name)
 
     @property
     def lineage(self) -> str:

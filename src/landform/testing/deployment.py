@@ -12,6 +12,7 @@ from landform.context import Context
 from landform.diagnostics import Error, ExternalError
 from landform.events import Event
 from landform.operations.initialise import InitOptions, initialise
+from landform.operations.listeners import listener_for
 from landform.operations.python_values import values_of
 from landform.operations.session import Session, Settings
 from landform.plans.counts import Applied, tally
@@ -21,7 +22,7 @@ from landform.testing.copying import copy_module
 from landform.testing.mocks import Mock, with_mocks
 from landform.tftest.fakes import Fakes
 from landform.tftest.sandbox import Outcome, Sandbox, Setup
-from landform.workspace.facade import StrPath
+from landform.workspace.base import StrPath
 from landform.workspace.results import Plan
 
 # These would point the copy at the files of a real deployment.
@@ -48,15 +49,11 @@ class Deployment:
         env: Mapping[str, str] | None = None,
         on_event: Callable[[Event], object] | None = None,
     ) -> None:
-        def emit(event: Event) -> None:
-            if on_event:
-                on_event(event)
-
         self.path = copy_module(Path(path), Path(path if root is None else root), Path(directory))
         self.variables = dict(variables or {})
         self._var_files = [VarFile(os.fspath(file)) for file in var_files]
         self._mocks, self._providers = dict(mocks or {}), dict(providers or {})
-        self._context = Context(self.path, isolated(env), emit, self.path)
+        self._context = Context(self.path, isolated(env), listener_for(on_event), self.path)
         self._sandbox, self._applies = Sandbox(), 0
         initialise(self._session(), InitOptions(backend=False))
 

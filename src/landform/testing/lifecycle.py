@@ -9,17 +9,15 @@ from pathlib import Path
 from types import new_class
 from typing import Any, Final
 
-from landform.context import Context
 from landform.diagnostics import ConfigError, Error
-from landform.operations.session import Settings
 from landform.plans.model import Action
 from landform.sdk import Provider, Resource
-from landform.storage.options import StateOptions
 from landform.testing.deployment import isolated
 from landform.values.python import to_python
-from landform.workspace.extended import ExtendedWorkspace
-from landform.workspace.facade import StrPath, Workspace
-from landform.workspace.results import Change, changeset_of
+from landform.workspace.base import StrPath
+from landform.workspace.changes import Change
+from landform.workspace.facade import Workspace
+from landform.workspace.results import changeset_of
 
 Arguments = Mapping[str, object]
 Attributes = dict[str, Any]
@@ -113,7 +111,7 @@ class _Subject:
         if any(directory.glob("*.tf*")) or any(directory.glob("*.tofu*")):
             detail = f"{directory} already holds a configuration or a state, which this check would destroy."
             raise ConfigError("Directory in use", detail)
-        self._context = Context(directory, env, lambda event: None, directory)
+        self._env = env
         self._providers = {} if isinstance(provider, str) else {name: _provider_class(provider)}
         self.workspace = self._workspace("terraform.tfstate", backup=_BEFORE_DESTROY)
 
@@ -158,8 +156,7 @@ class _Subject:
         _require(actions == [Action.CREATE], "the object can still be read")
 
     def _workspace(self, state: str, backup: str = "-") -> Workspace:
-        options = StateOptions(path=state, backup=backup)
-        return ExtendedWorkspace(self._context, Settings(python_providers=self._providers, state=options))
+        return Workspace(self._file.parent, providers=self._providers, env=self._env, state_file=state, backup=backup)
 
 
 def _provider_class(given: type) -> type:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Final, Literal, Protocol
+from typing import Final, Literal
 
 from msgspec import Struct
 
@@ -38,24 +38,24 @@ class RunResult(Struct):
     seconds: float = 0
 
 
-class Leftovers(Struct, frozen=True):
-    """A state that could not be emptied."""
+class FailedCleanup(Struct, frozen=True):
+    """The objects that a test created and could not destroy."""
 
-    run: str  # the last one to apply to it
+    run: str  # the last one that applied to their state
     diagnostics: Sequence[Diagnostic]
     objects: Sequence[Slot]
-    in_doubt: Sequence[Slot]  # their creation was begun, and never answered
+    in_doubt: Sequence[Slot]  # their creation began, and its outcome is unknown
     saved_as: str | None
 
 
 class SuiteResult(Struct):
     path: str
     runs: list[RunResult] = []
-    leftovers: list[Leftovers] = []
+    failed_cleanups: list[FailedCleanup] = []
 
     @property
     def status(self) -> Status:
-        if self.leftovers:
+        if self.failed_cleanups:
             return "error"
         return _overall(run.status for run in self.runs) if self.runs else "pass"
 
@@ -76,17 +76,23 @@ class Results(Struct, frozen=True):
         return sum(run.status == status for suite in self.suites for run in suite.runs)
 
 
-class Observer(Protocol):
-    """Is told of each step as it happens."""
+class Observer:
+    """Is told of each step as it happens. A subclass overrides the methods that it cares for."""
 
-    def found(self, runs: dict[str, list[str]]) -> None: ...
+    def found(self, runs: dict[str, list[str]]) -> None:
+        """The names of the runs in each file."""
 
-    def suite_started(self, path: str) -> None: ...
+    def suite_started(self, path: str) -> None:
+        """Before the first run of a file."""
 
-    def run_started(self, path: str, name: str) -> None: ...
+    def run_started(self, path: str, name: str) -> None:
+        """Not called for a run that is skipped."""
 
-    def run_finished(self, path: str, result: RunResult, evidence: Evidence | None) -> None: ...
+    def run_finished(self, path: str, result: RunResult, evidence: Evidence | None) -> None:
+        """There is evidence if the run got as far as a plan."""
 
-    def tearing_down(self, path: str) -> None: ...
+    def tearing_down(self, path: str) -> None:
+        """Before the objects of a file are destroyed."""
 
-    def suite_finished(self, result: SuiteResult) -> None: ...
+    def suite_finished(self, result: SuiteResult) -> None:
+        """After that."""

@@ -15,7 +15,8 @@ from landform.diagnostics import Error, warning
 from landform.operations.installation import module_locator
 from landform.operations.session import Session
 from landform.operations.suite_modules import load_other_module
-from landform.tftest.results import Evidence, Leftovers, Observer, Results, RunResult, SuiteResult
+from landform.plans.echoes import Echoes
+from landform.tftest.results import Evidence, FailedCleanup, Observer, Results, RunResult, SuiteResult
 from landform.tftest.sandbox import Sandbox
 from landform.tftest.scopes import RunValues, SuiteValues
 from landform.tftest.trial import Trial, prepare, status_of
@@ -87,7 +88,7 @@ class SuiteRunner:
                 observer.run_finished(suite.path, outcome, evidence)
         finally:
             observer.tearing_down(suite.path)
-            result.leftovers = [*filter(None, map(self._clean_up, reversed(sandboxes.values())))]
+            result.failed_cleanups = [*filter(None, map(self._clean_up, reversed(sandboxes.values())))]
             observer.suite_finished(result)
         return result
 
@@ -101,9 +102,11 @@ class SuiteRunner:
             diagnostics, evidence = trial.perform(self._interrupt), trial.evidence
         except Error as error:
             diagnostics = list(error.diagnostics)
+        echoes = Echoes(sandbox.state)
+        diagnostics = [echoes.in_diagnostic(each) for each in diagnostics] if echoes else diagnostics
         return RunResult(run.name, status_of(diagnostics), diagnostics, started, time.monotonic() - began), evidence
 
-    def _clean_up(self, sandbox: Sandbox) -> Leftovers | None:
+    def _clean_up(self, sandbox: Sandbox) -> FailedCleanup | None:
         diagnostics, saved_as = [], None
         try:
             if not self._interrupt.forced:
@@ -115,7 +118,7 @@ class SuiteRunner:
                 diagnostics += error.diagnostics
         if sandbox.last_applied is None or not (diagnostics or sandbox.objects or sandbox.in_doubt):
             return None
-        return Leftovers(sandbox.last_applied.name, diagnostics, sandbox.objects, sandbox.in_doubt, saved_as)
+        return FailedCleanup(sandbox.last_applied.name, diagnostics, sandbox.objects, sandbox.in_doubt, saved_as)
 
 
 def _sandbox_for(run: RunBlock, sandboxes: dict[str, Sandbox]) -> Sandbox:

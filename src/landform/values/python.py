@@ -10,7 +10,7 @@ from landform.values.numbers import NumberError, number
 from landform.values.paths import ConversionError, Step
 from landform.values.reals import Real
 from landform.values.types import DYNAMIC, set_type
-from landform.values.value import DYNAMIC_UNKNOWN, NULL, Value, boolean, integer, object_of, string, tuple_of
+from landform.values.value import DYNAMIC_UNKNOWN, NULL, SENSITIVE, Value, boolean, integer, object_of, string, tuple_of
 
 Use = Literal["tested for truth", "ordered", "formatted"]
 
@@ -61,6 +61,19 @@ def _refuse(use: Use) -> None:
 UNKNOWN: Final = Unknown()
 
 
+@final
+class Sensitive:
+    """Marks an input as sensitive, as `sensitive()` does in the language. Printing it does not show the value."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __repr__(self) -> str:
+        return "Sensitive(...)"
+
+
 def to_python(value: Value) -> Any:
     """Lists, sets and tuples become lists; maps and objects, dicts; fractions, the nearest float. Marks are lost."""
     if not value.is_known:
@@ -88,6 +101,8 @@ def from_python(source: object) -> Value:
             return _number(float.__repr__(source))
         case Value():
             return source
+        case Sensitive():
+            return _sensitive(source.value)
         case Unknown():
             return DYNAMIC_UNKNOWN
         case list() | tuple():
@@ -110,6 +125,13 @@ def _from_library_type(source: object) -> Value:
     if isinstance(source, PathLike):
         return _string(fsdecode(source))
     raise ConversionError(f"a Python {type(source).__name__} has no counterpart in the language")
+
+
+def _sensitive(source: object) -> Value:
+    try:
+        return from_python(source).marked(SENSITIVE)
+    except ConversionError as error:
+        raise ConversionError(error.message) from None  # the path would show its keys
 
 
 def _child(step: Step, source: object) -> Value:

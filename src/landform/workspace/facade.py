@@ -1,82 +1,33 @@
-"""`Workspace`: the one way in, for programs and for the command line."""
+"""`Workspace`: the one way in, for programs and for the command line.
+
+Each method imports what it needs when it is called, so that a command pays only for what it uses.
+"""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
-from landform.config.inputs import Assignment, VarFile, VarValue
-from landform.context import Context
 from landform.diagnostics import ConfigError, Diagnostic
-from landform.events import Event
-from landform.operations.python_values import overrides_of, values_of
-from landform.operations.selection import checked_workspace_name
-from landform.operations.session import Session, Settings
+from landform.operations.python_values import overrides_of
 from landform.plans.counts import Applied
 from landform.plans.model import PlanMode, PlanOptions
-from landform.storage.options import StateOptions
-from landform.values.python import to_python
+from landform.workspace.base import StrPath, path_text, several
 from landform.workspace.results import Plan, changeset_of, config_of
+from landform.workspace.state_methods import StateMethods
+from landform.workspace.tool_methods import ToolMethods
 
 if TYPE_CHECKING:
-    from landform.state.view import State
-
-StrPath = str | os.PathLike[str]
+    from landform.tftest.results import Observer, Results
 
 
-class Workspace:
+class Workspace(StateMethods, ToolMethods):
     """A root module and its state. Each method blocks until it is done, and raises `landform.Error` on failure.
 
-    Workspaces share nothing, so many may run at once; one workspace runs one operation at a time.
+    Many workspaces may run at once, also on one folder. One workspace runs one operation at a time.
     """
-
-    def __init__(
-        self,
-        path: StrPath = ".",
-        *,
-        variables: Mapping[str, object] | None = None,
-        var_files: Iterable[StrPath] = (),
-        providers: Mapping[str, object] | None = None,
-        env: Mapping[str, str] | None = None,
-        on_event: Callable[[Event], object] | None = None,
-        parallelism: int = 10,
-        lock_timeout: float = 0,
-        name: str | None = None,
-        data_dir: StrPath | None = None,
-        backend_config: Mapping[str, object] | None = None,
-        local_providers: bool = True,
-    ) -> None:
-        directory = Path(path).absolute()
-        if not directory.is_dir():
-            raise ConfigError("No such directory", f"{os.fspath(path)} is not a directory.")
-
-        def emit(event: Event) -> None:
-            if on_event:
-                on_event(event)
-
-        files = [var_files] if isinstance(var_files, str | os.PathLike) else var_files
-        assignments: list[Assignment] = [VarFile(os.fspath(file)) for file in files]
-        assignments += [VarValue(name, value) for name, value in values_of(variables or {}).items()]
-        settings = Settings(
-            assignments=assignments,
-            python_providers=dict(providers or {}),
-            local_providers=local_providers,
-            backend_config=overrides_of(backend_config),
-            state=StateOptions(lock_timeout=lock_timeout),
-            parallelism=parallelism,
-        )
-        context = Context(
-            directory,
-            dict(os.environ if env is None else env),
-            emit,
-            directory,
-            data_dir=None if data_dir is None else os.fspath(data_dir),
-            workspace=None if name is None else checked_workspace_name(name),
-        )
-        self._session = Session(context, settings)
 
     def __enter__(self) -> Self:
         return self
@@ -87,17 +38,51 @@ class Workspace:
     def __repr__(self) -> str:
         return f"Workspace({str(self._session.context.directory)!r})"
 
-    def init(self, *, upgrade: bool = False, backend_config: Mapping[str, str] | None = None) -> None:
-        """Installs modules and providers, and prepares the backend."""
+    def init(
+        self,
+        *,
+        upgrade: bool = False,
+        backend_config: Mapping[str, object] | None = None,
+        backend_flags: Iterable[str] = (),
+        backend: bool = True,
+        reconfigure: bool = False,
+        migrate_state: bool = False,
+        confirm: Callable[[str], bool] | None = None,
+        get: bool = True,
+        from_module: str | None = None,
+        plugin_dirs: Iterable[str] = (),
+        lockfile_readonly: bool = False,
+        test_directory: StrPath | None = None,
+    ) -> bool:
+        """Installs modules and providers, and prepares the backend. Returns whether there is any configuration.
+
+        A state is copied to a new backend only if `confirm`, which is given the question, says so.
+        """
         from landform.operations.initialise import InitOptions, initialise
 
-        initialise(self._session, InitOptions(upgrade=upgrade, backend_config=overrides_of(backend_config)))
+        options = InitOptions(
+            upgrade=upgrade,
+            backend_config=overrides_of(backend_config),
+            backend_flags=several(backend_flags),
+            backend=backend,
+            reconfigure=reconfigure,
+            migrate_state=migrate_state,
+            confirm=confirm,
+            get=get,
+            from_module=from_module,
+            plugin_dirs=several(plugin_dirs),
+            lockfile_readonly=lockfile_readonly,
+            test_directory=path_text(test_directory),
+        )
+        return initialise(self._session, options)
 
-    def validate(self) -> list[Diagnostic]:
+    def validate(self, *, tests: bool = False, test_directory: StrPath | None = None) -> list[Diagnostic]:
         """Checks the configuration without variable values or state, and returns the warnings."""
         from landform.operations.lifecycle import validate
+        from landform.operations.suite_modules import check_tests
 
-        return validate(self._session)
+        warnings = validate(self._session)
+        return warnings + check_tests(self._session, path_text(test_directory)) if tests else warnings
 
     def plan(
         self,
@@ -108,6 +93,7 @@ class Workspace:
         targets: Iterable[str] = (),
         excludes: Iterable[str] = (),
         replace: Iterable[str] = (),
+        generate_config: bool = False,
     ) -> Plan:
         """Works out what an apply would do, and changes nothing."""
         from landform.operations.lifecycle import plan
@@ -118,46 +104,65 @@ class Workspace:
         options = PlanOptions(
             mode=mode,
             refresh=refresh,
-            targets=_addresses(targets),
-            excludes=_addresses(excludes),
-            replace=_addresses(replace),
+            targets=several(targets),
+            excludes=several(excludes),
+            replace=several(replace),
+            generate_config=generate_config,
         )
         return Plan(*plan(self._session, options))
 
-    def apply(self, plan: Plan | None = None) -> Applied:
-        """Carries out the plan. Given none, it plans and applies under one lock."""
+    def apply(self, plan: Plan | StrPath | None = None) -> Applied:
+        """Carries out the plan, or the plan file. Given none, it plans and applies under one lock."""
         from landform.operations.lifecycle import apply
 
-        if plan is not None:
-            return apply(self._session, changeset_of(plan), config_of(plan))
-        with self.locked():
-            return self.apply(self.plan())
+        if plan is None:
+            with self.locked():
+                return self.apply(self.plan())
+        if isinstance(plan, str | os.PathLike):
+            plan = Plan.load(plan)
+        return apply(self._session, changeset_of(plan), config_of(plan))
 
     def destroy(self, *, targets: Iterable[str] = (), excludes: Iterable[str] = ()) -> Applied:
         with self.locked():
             return self.apply(self.plan(destroy=True, targets=targets, excludes=excludes))
 
-    def outputs(self) -> dict[str, Any]:
-        """The root outputs in the state as plain values, the sensitive ones too."""
-        with self._session.store() as store:
-            return {name: to_python(output.value) for name, output in store.read().outputs.items()}
+    def refresh(self, *, targets: Iterable[str] = (), excludes: Iterable[str] = ()) -> None:
+        """Records in the state what has changed outside landform."""
+        with self.locked():
+            # As in the peers, this is the first half of a normal plan, so outputs take the values that it knows.
+            plan = self.plan(targets=targets, excludes=excludes)
+            self.apply(Plan(changeset_of(plan).refresh_alone(), config_of(plan)))
 
-    def state(self) -> State:
-        from landform.state.view import State
+    def import_resource(self, address: str, id: str) -> None:
+        """Puts an existing object into the state. Its resource block must exist."""
+        from landform.operations.lifecycle import import_object
 
-        with self._session.store() as store:
-            return State(store.read())
+        import_object(self._session, address, id)
+
+    def test(
+        self, files: Iterable[str] = (), *, directory: StrPath | None = None, observer: Observer | None = None
+    ) -> Results:
+        """Runs the module's test files, or only these. A test that fails is a result, and raises nothing."""
+        from landform.tftest.results import Observer
+        from landform.tftest.runner import SuiteRunner
+
+        try:
+            return SuiteRunner(self._session, observer or Observer(), path_text(directory)).run(several(files))
+        finally:
+            self._session.interrupt.clear()
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Holds the state's lock across several operations, as from a plan through its review to its apply."""
-        with self._session.store("apply"):
+    def locked(self, plan: Plan | None = None) -> Iterator[None]:
+        """Holds the state's lock across several operations, as from a plan through its review to its apply.
+
+        Given a plan, it finds the backend in that plan's files, which may have been edited since.
+        """
+        from landform.operations.lifecycle import planned_store
+
+        session = self._session
+        with session.store("apply") if plan is None else planned_store(session, changeset_of(plan), config_of(plan)):
             yield
 
     def interrupt(self, *, force: bool = False) -> None:
         """Stops the running operation, from any thread. Calls in flight finish and are saved, unless forced."""
         self._session.interrupt.request(force=force)
-
-
-def _addresses(given: Iterable[str]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)

@@ -33,6 +33,7 @@ class Variable(Struct, frozen=True, kw_only=True):
     default: Any
     description: str
     sensitive: bool
+    ephemeral: bool = False
 
 
 class Block(Struct, frozen=True, kw_only=True):
@@ -59,10 +60,10 @@ class Module(Struct, frozen=True):
             Block(kind=kind, address=name, filename=at.filename, line=at.line) for kind, name, at in _declared(module)
         ]
         blocks.sort(key=lambda block: (block.filename, block.line))
-        return cls({name: _variable(each) for name, each in module.variables.items()}, blocks)
+        return cls({name: public_variable(each) for name, each in module.variables.items()}, blocks)
 
 
-def _variable(declared: model.Variable) -> Variable:
+def public_variable(declared: model.Variable) -> Variable:
     return Variable(
         name=declared.name,
         type=repr(declared.constraint.type),
@@ -70,6 +71,7 @@ def _variable(declared: model.Variable) -> Variable:
         default=None if declared.default is None else to_python(declared.default),
         description=declared.description,
         sensitive=declared.sensitive,
+        ephemeral=declared.ephemeral,
     )
 
 

@@ -1,83 +1,28 @@
-"""What a workspace's operations return."""
+"""A plan, as the library's users see it."""
 
 from __future__ import annotations
 
 import os
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from msgspec import Struct
-
-from landform.plans.model import Action, Changeset, ResourceChange
+from landform.diagnostics import ConfigError, Error
+from landform.plans.model import Action, Changeset, PlanFailed, PlanOptions
 from landform.values.python import to_python
+from landform.workspace.changes import Change, public_change
 
 if TYPE_CHECKING:
     from landform.config.model import Config
-
-
-class Change(Struct, frozen=True, kw_only=True):
-    """What will happen to one object. An absent side is None, and what only the apply can tell is `UNKNOWN`."""
-
-    address: str
-    action: Action
-    before: Any
-    after: Any
-    deposed: str | None = None
-    moved_from: str | None = None
-    importing: bool = False
-
-    def __repr__(self) -> str:
-        # The values may be sensitive, and a repr ends up in logs.
-        return f"Change({self.address!r}, {self.action.value!r})"
-
-
-def _public(change: ResourceChange) -> Change:
-    return Change(
-        address=str(change.address),
-        action=change.action,
-        before=to_python(change.before),
-        after=to_python(change.after),
-        deposed=change.deposed,
-        moved_from=str(change.moved_from) if change.moved_from else None,
-        importing=change.importing is not None,
-    )
+    from landform.render.messages import Message
 
 
 class Plan:
-    """Made by `Workspace.plan` or `Plan.load`. It can be applied while the state is as it found it."""
+    """Made by `Workspace.plan` or `Plan.load`. It belongs to one state, and applies while that is as it found it."""
 
-    def __init__(self, changeset: Changeset, config: Config | None = None) -> None:
+    def __init__(self, changeset: Changeset, config: Config | None = None, *, failed: bool = False) -> None:
         self._changeset = changeset
         self._config = config
-
-    @cached_property
-    def changes(self) -> list[Change]:
-        """The objects that will be changed, read, moved or imported."""
-        return [
-            _public(change)
-            for change in self._changeset.changes
-            if change.action is not Action.NO_OP or change.moved_from or change.importing is not None
-        ]
-
-    @cached_property
-    def drift(self) -> list[Change]:
-        """What happened to objects outside landform since the state was written."""
-        return [_public(change) for change in self._changeset.drift if change.action is not Action.NO_OP]
-
-    @cached_property
-    def outputs(self) -> dict[str, Any]:
-        """The root outputs as they will be."""
-        return {each.name: to_python(each.after) for each in self._changeset.outputs if not each.after.is_null}
-
-    @property
-    def has_changes(self) -> bool:
-        return self._changeset.has_changes
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a plan file. It holds sensitive values, so only its owner may read it."""
-        from landform.workspace.plan_files import write_plan
-
-        write_plan(self._changeset, path)
+        self._failed = failed
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Plan:
@@ -85,24 +30,132 @@ class Plan:
 
         return cls(read_plan(path))
 
+    @classmethod
+    def from_bytes(cls, data: bytes, name: str = "The data") -> Plan:
+        """From the content of a plan file. `name` is for errors."""
+        from landform.plans.file import decode_plan
+
+        return cls(decode_plan(data, name))
+
+    @classmethod
+    def from_error(cls, error: Error) -> Plan | None:
+        """What a `plan` had found when it raised this error. It can be looked at, but not saved or applied."""
+        return cls(error.partial, failed=True) if isinstance(error, PlanFailed) else None
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        """The objects that will be changed, read, moved or imported."""
+        return [
+            public_change(change)
+            for change in self._changeset.changes
+            if change.action is not Action.NO_OP or change.moved_from or change.importing is not None
+        ]
+
+    @cached_property
+    def drift(self) -> list[Change]:
+        """What happened to objects outside landform since the state was written."""
+        return [public_change(change) for change in self._changeset.drift if change.action is not Action.NO_OP]
+
+    @cached_property
+    def outputs(self) -> dict[str, Any]:
+        """The root outputs as they will be."""
+        return {each.name: to_python(each.after) for each in self._changeset.outputs if not each.after.is_null}
+
+    @property
+    def sensitive_outputs(self) -> frozenset[str]:
+        """The names of the outputs that must not be shown."""
+        outputs = self._changeset.outputs
+        return frozenset(each.name for each in outputs if each.after_sensitive and not each.after.is_null)
+
+    @property
+    def has_changes(self) -> bool:
+        return self._changeset.has_changes
+
+    @property
+    def options(self) -> PlanOptions:
+        """How it was made: `mode`, `refresh`, `targets`, `excludes` and `replace`."""
+        return self._changeset.options
+
+    @property
+    def workspace(self) -> str:
+        """The name of the workspace that it was made for."""
+        return self._changeset.workspace
+
+    @property
+    def dependencies(self) -> dict[str, tuple[str, ...]]:
+        """For each resource block, the nearest blocks that it depends on."""
+        return dict(self._changeset.dependencies)
+
+    @property
+    def generated_config(self) -> str:
+        """With `generate_config`, a resource block for each import that has none."""
+        return "\n\n".join(each.generated_config.rstrip() for each in self._changeset.changes if each.generated_config)
+
+    def render(
+        self,
+        format: Literal["text", "markdown", "html", "json"] = "text",
+        *,
+        colour: bool = False,
+        show_sensitive: bool = False,
+    ) -> str:
+        """What `landform show` prints. The options are for text; JSON hides nothing, and the other two always do."""
+        if format == "text":
+            from landform.render.paint import Painter
+            from landform.render.plan import PlanText
+
+            text = PlanText(self._changeset, Painter(colour), reveal=show_sensitive)
+            return text.partial_text() if self._failed else text.text()
+        if format == "markdown":
+            from landform.render.markdown import plan_markdown
+
+            return plan_markdown(changeset_of(self))
+        if format == "html":
+            from landform.render.html import plan_html
+
+            return plan_html(changeset_of(self))
+        if format == "json":
+            from msgspec import json
+
+            from landform.operations.saved_config import saved_config
+            from landform.plans.json.plan import plan_json
+
+            changeset = changeset_of(self)
+            return json.encode(plan_json(changeset, self._config or saved_config(changeset))).decode()
+        raise ConfigError("Unsupported format", 'A plan is rendered as "text", "markdown", "html" or "json".')
+
+    def to_json(self) -> dict[str, Any]:
+        """The peers' plan document, which policy and cost tools read. It holds sensitive values in clear."""
+        import json
+
+        document: dict[str, Any] = json.loads(self.render("json"))
+        return document
+
+    def messages(self, *, summary: bool = True) -> list[Message]:
+        """Its part of the stream that `plan -json` prints. The summary has the counts and the outputs."""
+        from landform.render.messages import plan_messages
+
+        return list(plan_messages(self._changeset, summary=summary and not self._failed))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a plan file. It holds sensitive values, so only its owner may read it."""
+        from landform.workspace.plan_files import write_plan
+
+        write_plan(changeset_of(self), path)
+
     def __reduce__(self) -> tuple[object, ...]:
         """It travels as a plan file does."""
         from landform.plans.file import encode_plan
 
-        return _unpickle_plan, (encode_plan(self._changeset),)
+        return Plan.from_bytes, (encode_plan(changeset_of(self)),)
 
     def __repr__(self) -> str:
         return f"<Plan with {len(self.changes)} changes>"
 
 
-def _unpickle_plan(data: bytes) -> Plan:
-    from landform.plans.file import decode_plan
-
-    return Plan(decode_plan(data, "The pickled plan"))
-
-
 def changeset_of(plan: Plan) -> Changeset:
-    """For landform's own views. The changeset is not part of the public surface."""
+    """Not public. A failed plan is refused here, since it would pass for a complete one."""
+    if plan._failed:
+        raise ConfigError("The plan failed", "It is incomplete, so it can only be shown as text.")
     return plan._changeset
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
-from landform.cli.command import DISPLAY_FLAGS, Command, Invocation
+from landform.cli.command import COMMON_FLAGS, Command, Invocation
 from landform.cli.flags import Flag, UsageError
 from landform.cli.table import COMMANDS, find
 
@@ -48,7 +48,7 @@ def _choices(words: Sequence[str], *, flags: bool) -> list[str]:
         return []
     command, path = find(words)
     if flags:
-        return ["-help", *[_spelling(flag) for flag in (*command.flags, *DISPLAY_FLAGS) if flag.help]]
+        return ["-help", *[_spelling(flag) for flag in (*command.flags, *COMMON_FLAGS) if flag.help]]
     if len(path) < len(words):
         return []
     return list(_SCRIPTS if command is COMMAND else command.subcommands)

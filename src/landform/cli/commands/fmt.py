@@ -5,18 +5,15 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from difflib import unified_diff
 from pathlib import Path
 from typing import Final
 
+from landform import Diagnostic, Error, ExternalError
 from landform.cli.command import Command, Invocation
 from landform.cli.flags import Flag, UsageError
-from landform.config.problems import Problems
-from landform.diagnostics import ExternalError
-from landform.files import rewrite
-from landform.limits import MAX_FILE_BYTES
-from landform.syntax.formatter import format_source
-from landform.syntax.source import read_source
+from landform.tools import MAX_FILE_BYTES, format_file, format_source
 
 _EXTENSIONS: Final = (".tf", ".tofu", ".tfvars", ".tftest.hcl", ".tofutest.hcl", ".tfmock.hcl")
 _FAILED: Final = 2
@@ -24,21 +21,29 @@ _UNFORMATTED: Final = 3
 
 
 def _run(invocation: Invocation) -> int:
-    problems = Problems()
+    errors: list[Diagnostic] = []
     changed = False
     if invocation.arguments[:1] == ["-"]:
-        with problems:
+        with _collecting(errors):
             changed = _format_input(invocation)
     else:
         for target in invocation.arguments or ["."]:
-            with problems:
+            with _collecting(errors):
                 for name in _files(invocation, target):
-                    with problems:
+                    with _collecting(errors):
                         changed |= _format_file(invocation, name)
-    if problems.errors:
-        invocation.report.flush(problems.errors)
+    if errors:
+        invocation.report.flush(errors)
         return _FAILED
     return _UNFORMATTED if changed and invocation.flags.on("check") else 0
+
+
+@contextmanager
+def _collecting(errors: list[Diagnostic]) -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        errors += error.diagnostics
 
 
 def _files(invocation: Invocation, target: str) -> Iterator[str]:
@@ -77,7 +82,7 @@ def _format_input(invocation: Invocation) -> bool:
         if isinstance(stream, io.TextIOWrapper):  # an editor puts our output in place of its file: change no byte
             stream.reconfigure(errors="surrogateescape", newline="")
     before = terminal.stdin.read(MAX_FILE_BYTES + 1).encode(errors="surrogateescape")
-    after = format_source("<stdin>", before)
+    after = format_source(before, "<stdin>")
     if flags.on("diff"):
         terminal.out.write(_diff("<stdin>", before, after))
     elif not flags.on("check"):
@@ -86,28 +91,16 @@ def _format_input(invocation: Invocation) -> bool:
 
 
 def _format_file(invocation: Invocation, name: str) -> bool:
-    flags, path = invocation.flags, invocation.path(name)
-    before = read_source(path, name)
-    after = format_source(name, before)
+    flags = invocation.flags
+    before, after = format_file(name, write=flags.on("write") and not flags.on("check"))
     if before != after:
         if flags.on("list"):
             invocation.terminal.print(name)
-        if flags.on("write") and not flags.on("check"):
-            _rewrite(path, name, after)
         if flags.on("diff"):
             invocation.terminal.out.write(_diff(name, before, after))
     if not any(map(flags.on, ("list", "write", "diff", "check"))):
         invocation.terminal.print(after.decode(errors="replace").removesuffix("\n"))
     return before != after
-
-
-def _rewrite(path: Path, name: str, data: bytes) -> None:
-    if not os.access(path, os.W_OK):
-        raise ExternalError(f"Failed to write {name}", "The file is read-only.")
-    try:
-        rewrite(path, data)
-    except OSError as error:
-        raise ExternalError(f"Failed to write {name}", f"{error.strerror}.") from None
 
 
 def _diff(name: str, before: bytes, after: bytes) -> str:

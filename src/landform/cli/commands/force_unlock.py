@@ -12,13 +12,12 @@ _CAUTION = (
 
 
 def _run(invocation: Invocation) -> int:
-    from landform.operations.workspaces import Workspaces
 
-    workspaces, terminal = Workspaces(invocation.workspace().session), invocation.terminal
+    workspace, terminal = invocation.workspace(), invocation.terminal
     if not invocation.flags.on("force") and not terminal.confirm("Do you really want to force-unlock?", _CAUTION):
         terminal.print("force-unlock cancelled.")
         return 1
-    workspaces.force_unlock(invocation.arguments[0])
+    workspace.force_unlock(invocation.arguments[0])
     terminal.print("The state has been successfully unlocked!", "bold", "green")
     return 0
 

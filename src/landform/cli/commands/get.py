@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from landform.cli.command import JSON_FLAG, VARIABLE_FLAGS, Command, Invocation
 from landform.cli.flags import Flag
-from landform.operations.initialise import install_modules
 
 
 def _run(invocation: Invocation) -> int:
@@ -13,7 +12,7 @@ def _run(invocation: Invocation) -> int:
 
         invocation.report = MessageStream(invocation.terminal, invocation.flags)
     flags = invocation.flags
-    install_modules(invocation.workspace().session, flags.on("update"), flags.text("test-directory"))
+    invocation.workspace().install_modules(upgrade=flags.on("update"), test_directory=flags.text("test-directory"))
     return 0
 
 

@@ -14,7 +14,7 @@ def _run(invocation: Invocation) -> int:
     invocation.report = Progress(invocation.terminal, invocation.flags)
     workspace = invocation.workspace()
     with invocation.interruptible(workspace):
-        workspace.import_object(address, identifier)
+        workspace.import_resource(address, identifier)
     invocation.report.flush()
     invocation.terminal.print("\nImport successful!", "green")
     invocation.terminal.print(f"\n{address} is now in the state. Plan to see whether its configuration matches.")

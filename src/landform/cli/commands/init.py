@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from landform import Workspace
 from landform.cli.command import INPUT_FLAG, JSON_FLAG, LOCK_FLAGS, VARIABLE_FLAGS, Command, Invocation
 from landform.cli.flags import Flag, UsageError
-from landform.operations.initialise import InitOptions
 
 
-def _options(invocation: Invocation) -> InitOptions:
+def _initialise(invocation: Invocation, workspace: Workspace, *, migrates: bool) -> bool:
     invocation.refuse_together("migrate-state", "reconfigure")
     invocation.refuse_together("force-copy", "reconfigure")
     flags = invocation.flags
@@ -15,16 +15,16 @@ def _options(invocation: Invocation) -> InitOptions:
         raise UsageError("Invalid -lockfile option", 'The only mode is "readonly".')
     if flags.on("upgrade") and flags.text("lockfile"):
         raise UsageError("Incompatible command-line options", "The -upgrade flag conflicts with -lockfile=readonly.")
-    return InitOptions(
+    ask = invocation.terminal.confirm if invocation.interactive else None
+    return workspace.init(
         upgrade=flags.on("upgrade"),
         from_module=flags.text("from-module"),
         get=flags.on("get"),
         backend=flags.on("backend") and flags.on("cloud"),
         backend_flags=flags.all("backend-config"),
         reconfigure=flags.on("reconfigure"),
-        migrate_state=flags.on("migrate-state"),
-        force_copy=flags.on("force-copy"),
-        confirm=invocation.terminal.confirm if invocation.interactive else None,
+        migrate_state=migrates,
+        confirm=(lambda _: True) if flags.on("force-copy") else ask,
         plugin_dirs=flags.all("plugin-dir"),
         lockfile_readonly=bool(flags.text("lockfile")),
         test_directory=flags.text("test-directory"),
@@ -38,7 +38,7 @@ def _run(invocation: Invocation) -> int:
         invocation.report = MessageStream(invocation.terminal, invocation.flags)
     # A download is safe to cut short, and the copying of a state is not.
     migrates = invocation.flags.on("migrate-state") or invocation.flags.on("force-copy")
-    configured = invocation.workspace(protect=migrates).init_with(_options(invocation))
+    configured = _initialise(invocation, invocation.workspace(protect=migrates), migrates=migrates)
     invocation.report.flush()
     if configured:
         invocation.report.notice("\nlandform has been successfully initialized!")

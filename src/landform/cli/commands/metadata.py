@@ -6,16 +6,14 @@ from typing import Final
 
 from landform.cli.command import JSON_FLAG, Command, Invocation
 from landform.cli.flags import UsageError
-from landform.language.function_table import Functions
+from landform.tools import function_signatures
 
 
 def _functions(invocation: Invocation) -> int:
     if not invocation.flags.on("json"):
         raise UsageError("The -json option is required", "The signatures of functions are printed only as JSON.")
-    from landform.render.functions import signatures
 
-    table = Functions(invocation.directory, invocation.context.home)
-    invocation.terminal.json({"format_version": "1.0", "function_signatures": signatures(table)})
+    invocation.terminal.json({"format_version": "1.0", "function_signatures": function_signatures()})
     return 0
 
 

@@ -2,51 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from landform.cli.command import JSON_FLAG, VARIABLE_FLAGS, Command, Invocation
 from landform.cli.flags import Flag, UsageError
-from landform.diagnostics import ConfigError
-from landform.operations.installation import module_providers
-
-if TYPE_CHECKING:
-    from landform.config.model import Config
 
 _PLATFORM: Final = Flag("platform", "Fetch for this platform instead of this machine's. May be repeated.", "OS_ARCH")
 
 
-def _tree(config: Config) -> Iterator[str]:
-    providers = module_providers(config.module)
-    branches = sorted([f"provider[{source}] {constraints}".rstrip()] for source, constraints in providers.items())
-    branches += [[f"module.{name}", *_tree(child)] for name, child in config.children.items()]
-    for branch in branches:
-        fork, stem = ("└── ", "    ") if branch is branches[-1] else ("├── ", "│   ")
-        yield fork + branch[0]
-        yield from (stem + line for line in branch[1:])
-
-
 def _list(invocation: Invocation) -> int:
-    workspace = invocation.workspace()
-    config = workspace.config()
-    if not config.module.files:
-        raise ConfigError("No configuration files", f"There is no .tf file in {invocation.directory}.")
-    in_state = sorted({str(resource.provider.source) for resource in workspace.snapshot().resources.values()})
-    lines = ["", "Providers required by configuration:", ".", *_tree(config), ""]
-    if in_state:
-        lines += ["Providers required by state:", "", *(f"    provider[{source}]\n" for source in in_state)]
-    invocation.terminal.print("\n".join(lines))
+    invocation.terminal.print(invocation.workspace().render_providers())
     return 0
 
 
 def _lock(invocation: Invocation) -> int:
-    from landform.operations.provider_packages import lock_providers
 
     invocation.refuse_together("fs-mirror", "net-mirror")
-    changed = lock_providers(
-        invocation.workspace().session,
+    changed = invocation.workspace().lock_providers(
+        *invocation.arguments,
         platforms=invocation.flags.all("platform"),
-        only=invocation.arguments,
         filesystem_mirror=invocation.flags.text("fs-mirror"),
         network_mirror=invocation.flags.text("net-mirror"),
     )
@@ -56,34 +30,27 @@ def _lock(invocation: Invocation) -> int:
 
 
 def _mirror(invocation: Invocation) -> int:
-    from landform.operations.provider_packages import mirror_providers
 
-    directory = invocation.path(invocation.arguments[0])
-    mirror_providers(invocation.workspace().session, directory, invocation.flags.all("platform"))
+    invocation.workspace().mirror_providers(invocation.arguments[0], platforms=invocation.flags.all("platform"))
     return 0
 
 
 def _package(invocation: Invocation) -> int:
-    from landform.operations.python_providers import package_provider
 
     name, directory = invocation.arguments
     version = invocation.flags.text("provider-version") or None
-    allowed = invocation.workspace().session.settings.local_providers
-    plugin = package_provider(
-        name, invocation.path(directory), invocation.context, version=version, local_providers=allowed
-    )
+    plugin = invocation.workspace().package_provider(name, directory, version=version)
     invocation.terminal.print(f"Wrote {plugin}")
     return 0
 
 
 def _schema(invocation: Invocation) -> int:
-    from landform.render.schemas import schemas_json
 
     if not invocation.flags.on("json"):
         raise UsageError(
             "Missing -json option", 'The only form of output is JSON: run "landform providers schema -json".'
         )
-    invocation.terminal.json(schemas_json(invocation.workspace().schemas()))
+    invocation.terminal.json(invocation.workspace().provider_schemas())
     return 0
 
 

@@ -5,14 +5,10 @@ from __future__ import annotations
 from itertools import combinations
 from typing import Final
 
+from landform import ExternalError, Plan, State
 from landform.cli.command import JSON_FLAG, SHOW_SENSITIVE_FLAG, VARIABLE_FLAGS, Command, Invocation
 from landform.cli.flags import Flag, UsageError
-from landform.diagnostics import ExternalError
-from landform.plans.file import decode_plan, is_plan
-from landform.plans.model import Changeset
-from landform.state.formats import decode_state
-from landform.state.model import Snapshot
-from landform.workspace.results import Plan
+from landform.tools import is_plan_file
 
 
 def _run(invocation: Invocation) -> int:
@@ -27,60 +23,49 @@ def _run(invocation: Invocation) -> int:
         return 0
     name = invocation.arguments[0] if invocation.arguments else flags.text("plan")
     if name is None:
-        _show_state(invocation, invocation.workspace().snapshot())
+        _show_state(invocation, None)
         return 0
     try:
         data = invocation.path(name).read_bytes()
     except OSError as error:
         summary = "Failed to read the given file as a state or plan file"
         raise ExternalError(summary, f"{name}: {error.strerror}.") from error
-    if "plan" in flags or is_plan(data):
-        _show_plan(invocation, decode_plan(data, name))
+    if "plan" in flags or is_plan_file(data):
+        _show_plan(invocation, Plan.from_bytes(data, name))
     else:
-        _show_state(invocation, decode_state(data, name))
+        _show_state(invocation, State.from_bytes(data, name))
     return 0
 
 
-def _show_plan(invocation: Invocation, changeset: Changeset) -> None:
+def _show_plan(invocation: Invocation, plan: Plan) -> None:
     flags, terminal = invocation.flags, invocation.terminal
     if flags.on("json"):
-        from landform.plans.json.plan import plan_json
-
-        terminal.json(plan_json(changeset, invocation.workspace().config(Plan(changeset))))
+        terminal.print(plan.render("json"))
     elif flags.on("html"):
-        from landform.render.html import plan_html
-
-        terminal.out.write(plan_html(changeset))
+        terminal.out.write(plan.render("html"))
     elif flags.on("markdown"):
-        from landform.render.markdown import plan_markdown
-
-        terminal.print(plan_markdown(changeset))
+        terminal.print(plan.render("markdown"))
     else:
-        from landform.render.plan import PlanText
-
-        terminal.print(PlanText(changeset, terminal.paint, reveal=flags.on("show-sensitive")).text())
+        terminal.print(plan.render(colour=terminal.paint.colour, show_sensitive=flags.on("show-sensitive")))
 
 
-def _show_state(invocation: Invocation, state: Snapshot) -> None:
-    from landform.plans.json.state import state_json
-    from landform.render.state import state_text
-
+def _show_state(invocation: Invocation, state: State | None) -> None:
     flags, terminal = invocation.flags, invocation.terminal
     if flags.on("html") or flags.on("markdown"):
         raise UsageError("A saved plan is required", '-html and -markdown show a file from "landform plan -out=FILE".')
-    schemas = invocation.workspace().schemas_for(state) if state.resources else {}
-    if flags.on("json"):
-        terminal.json(state_json(state, schemas))
-    else:
-        terminal.print(state_text(state, schemas, terminal.paint, reveal=flags.on("show-sensitive")))
+    text = invocation.workspace().render_state(
+        "json" if flags.on("json") else "text",
+        state=state,
+        colour=terminal.paint.colour,
+        show_sensitive=flags.on("show-sensitive"),
+    )
+    terminal.print(text)
 
 
 def _show_config(invocation: Invocation) -> None:
-    from landform.plans.json.configuration import config_json
-
     if not invocation.flags.on("json"):
         raise UsageError("JSON output required for configuration", "Use -config together with -json.")
-    invocation.terminal.json(config_json(invocation.workspace().config(), {}))
+    invocation.terminal.print(invocation.workspace().render_config())
 
 
 COMMAND: Final = Command(

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import time
-from typing import TYPE_CHECKING
 
+from landform import State
 from landform.cli.command import LOCK_FLAGS, VARIABLE_FLAGS, Command, Invocation
 from landform.cli.flags import Flag, UsageError
 from landform.cli.signals import signals
-from landform.render.paint import printable
-
-if TYPE_CHECKING:
-    from landform.addresses import ProviderSource, ResourceAddress
-    from landform.state.model import Snapshot
+from landform.render import printable
 
 _READ_FLAGS = (Flag("state", "Use this state file instead of the backend.", "FILE"), *VARIABLE_FLAGS)
 _WRITE_FLAGS = (
@@ -25,36 +21,26 @@ _DRY_RUN = Flag("dry-run", "Only print what would change.")
 
 
 def _list(invocation: Invocation) -> int:
-    from landform.operations.state_queries import list_addresses
 
-    lines = list_addresses(invocation.workspace().session, invocation.arguments, invocation.flags.text("id"))
+    lines = invocation.workspace().instances(*invocation.arguments, id=invocation.flags.text("id"))
     if lines:
         invocation.terminal.print(printable("\n".join(lines)))
     return 0
 
 
 def _show(invocation: Invocation) -> int:
-    from landform.operations.state_queries import one_object
-    from landform.render.state import state_text
 
-    workspace = invocation.workspace()
-    single = one_object(workspace.session, invocation.arguments[0])
-    invocation.terminal.print(state_text(single, workspace.schemas_for(single), invocation.terminal.paint))
+    terminal = invocation.terminal
+    terminal.print(invocation.workspace().render_instance(invocation.arguments[0], colour=terminal.paint.colour))
     return 0
 
 
 def _move(invocation: Invocation) -> int:
-    from msgspec.structs import replace
-
-    from landform.operations.state_edits import move_objects
-
-    flags, session = invocation.flags, invocation.workspace().session
     # Here -state-out receives the objects; it does not take the whole state, as it does for apply.
-    session.settings = replace(session.settings, state=replace(session.settings.state, out=None))
-    origin, goal = invocation.arguments
+    flags, workspace = invocation.flags, invocation.workspace(state_out=False)
     dry_run = flags.on("dry-run")
-    moved = move_objects(
-        session, origin, goal, out=flags.text("state-out"), backup_out=flags.text("backup-out"), dry_run=dry_run
+    moved = workspace.move(
+        *invocation.arguments, dry_run=dry_run, into=flags.text("state-out"), into_backup=flags.text("backup-out")
     )
     for old, new in moved:
         quoted = " to ".join('"' + address.replace("\\", "\\\\").replace('"', '\\"') + '"' for address in (old, new))
@@ -65,10 +51,9 @@ def _move(invocation: Invocation) -> int:
 
 
 def _remove(invocation: Invocation) -> int:
-    from landform.operations.state_edits import remove
 
     dry_run = invocation.flags.on("dry-run")
-    removed = remove(invocation.workspace().session, invocation.arguments, dry_run=dry_run)
+    removed = invocation.workspace().forget(*invocation.arguments, dry_run=dry_run)
     lines = [f"{'Would remove' if dry_run else 'Removed'} {address}" for address in removed]
     if not dry_run:
         lines.append(f"Successfully removed {len(removed)} resource instance(s).")
@@ -77,47 +62,43 @@ def _remove(invocation: Invocation) -> int:
 
 
 def _pull(invocation: Invocation) -> int:
-    from landform.operations.state_queries import pull
 
-    invocation.terminal.out.write(pull(invocation.workspace().session).decode(errors="replace"))
+    invocation.terminal.out.write(invocation.workspace().pull_state().decode(errors="replace"))
     return 0
 
 
-def read_state_argument(invocation: Invocation, name: str) -> Snapshot:
+def read_state_argument(invocation: Invocation, name: str) -> State:
     """A state file that the command line names; "-" is standard input."""
-    from landform.state.formats import decode_state
 
     if name == "-":
         with signals.waiting():
-            return decode_state(invocation.terminal.stdin.read().encode(), "standard input")
+            return State.from_bytes(invocation.terminal.stdin.read().encode(), "standard input")
     try:
-        return decode_state(invocation.path(name).read_bytes(), name)
+        return State.from_bytes(invocation.path(name).read_bytes(), name)
     except OSError as error:
         raise UsageError("Failed to read state", f"{name}: {error.strerror}.") from error
 
 
 def _push(invocation: Invocation) -> int:
-    from landform.operations.state_edits import push
 
-    snapshot = read_state_argument(invocation, invocation.arguments[0])
-    push(invocation.workspace().session, snapshot, force=invocation.flags.on("force"))
+    state = read_state_argument(invocation, invocation.arguments[0])
+    invocation.workspace().push_state(state, force=invocation.flags.on("force"))
     return 0
 
 
 def _replace_provider(invocation: Invocation) -> int:
-    from landform.operations.state_edits import replace_provider
 
     terminal = invocation.terminal
 
-    def approve(old: ProviderSource, new: ProviderSource, resources: list[ResourceAddress]) -> bool:
+    def approve(old: str, new: str, resources: list[str]) -> bool:
         terminal.print("landform will perform the following actions:\n")
         terminal.print(f"  {terminal.paint('~', 'yellow')} Updating provider:")
         terminal.print(f"    {terminal.paint('-', 'red')} {old}\n    {terminal.paint('+', 'green')} {new}\n")
-        terminal.print("\n  ".join([f"Changing {len(resources)} resources:\n", *map(str, resources)]) + "\n")
+        terminal.print("\n  ".join([f"Changing {len(resources)} resources:\n", *resources]) + "\n")
         return invocation.flags.on("auto-approve") or terminal.confirm("Do you want to make these changes?")
 
     old, new = invocation.arguments
-    count = replace_provider(invocation.workspace().session, old, new, approve)
+    count = invocation.workspace().replace_provider(old, new, approve=approve)
     if count is None:
         terminal.print("Cancelled replacing providers.")
     else:
@@ -128,9 +109,8 @@ def _replace_provider(invocation: Invocation) -> int:
 
 
 def _history(invocation: Invocation) -> int:
-    from landform.operations.state_history import history
 
-    entries = history(invocation.workspace().session)
+    entries = invocation.workspace().state_history()
     if not entries:
         invocation.terminal.print("There are no earlier snapshots of this state on this machine.")
         return 0
@@ -142,12 +122,11 @@ def _history(invocation: Invocation) -> int:
 
 
 def _restore(invocation: Invocation) -> int:
-    from landform.operations.state_history import restore
 
     text = invocation.arguments[0]
     if text != "latest" and not (text.isdecimal() and len(text) <= 20):
         raise UsageError("Invalid serial", 'Give a serial that "landform state history" lists, or "latest".')
-    entry, serial = restore(invocation.workspace().session, None if text == "latest" else int(text))
+    entry, serial = invocation.workspace().restore_state(None if text == "latest" else int(text))
     invocation.terminal.print(f"Restored serial {entry.serial}, with {entry.objects} object(s), as serial {serial}.")
     return 0
 

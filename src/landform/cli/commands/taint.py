@@ -16,10 +16,10 @@ _FLAGS = (
 
 
 def _run(invocation: Invocation, *, tainted: bool) -> int:
-    from landform.operations.state_edits import set_tainted
 
     address, allow_missing = invocation.arguments[0], invocation.flags.on("allow-missing")
-    if set_tainted(invocation.workspace().session, address, tainted=tainted, allow_missing=allow_missing):
+    workspace = invocation.workspace()
+    if (workspace.taint if tainted else workspace.untaint)(address, allow_missing=allow_missing):
         outcome = "marked as tainted" if tainted else "successfully untainted"
         invocation.terminal.print(f"Resource instance {address} has been {outcome}.")
     return 0

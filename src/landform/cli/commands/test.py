@@ -10,16 +10,15 @@ from landform.cli.flags import Flag
 
 def _run(invocation: Invocation) -> int:
     from landform.cli.views.suites import SuiteStream, SuiteText
-    from landform.tftest.runner import SuiteRunner
 
     flags = invocation.flags
     view = invocation.report = (SuiteStream if flags.on("json") else SuiteText)(invocation.terminal, flags)
     workspace = invocation.workspace(asks=False)
     with invocation.interruptible(workspace):
-        results = SuiteRunner(workspace.session, view, flags.text("test-directory")).run(flags.all("filter"))
+        results = workspace.test(flags.all("filter"), directory=flags.text("test-directory"), observer=view)
     view.finished(results)
     if name := flags.text("junit-xml"):
-        from landform.render.junit import junit_xml
+        from landform.render import junit_xml
 
         invocation.path(name).write_bytes(junit_xml(results))
     return 0 if results.succeeded else 1

@@ -4,30 +4,23 @@ from __future__ import annotations
 
 from typing import Final
 
-from msgspec.structs import replace
-
+from landform import Diagnostic, Error
 from landform.cli.command import JSON_FLAG, VARIABLE_FLAGS, Command, Invocation
 from landform.cli.flags import Flag
-from landform.diagnostics import Diagnostic, Error
-from landform.operations.suite_modules import check_tests
 
 
 def _run(invocation: Invocation) -> int:
-    if invocation.arguments:
-        invocation.context = replace(invocation.context, directory=invocation.path(invocation.arguments[0]))
-    report = invocation.report
+    report, flags = invocation.report, invocation.flags
     report.warns_on_stdout = True
     try:
-        workspace = invocation.workspace()
-        found = workspace.validate()
-        if not invocation.flags.on("no-tests"):
-            found += check_tests(workspace.session, invocation.flags.text("test-directory"))
+        workspace = invocation.workspace(*invocation.arguments)
+        found = workspace.validate(tests=not flags.on("no-tests"), test_directory=flags.text("test-directory"))
     except Error as error:
         found = list(error.diagnostics)
     diagnostics = list({str(each): each for each in (*report.warnings, *found)}.values())
     report.warnings.clear()
     valid = not any(each.is_error for each in diagnostics)
-    if invocation.flags.on("json"):
+    if flags.on("json"):
         invocation.terminal.json(_document(diagnostics), indent=2)
     else:
         report.flush(diagnostics)
@@ -39,7 +32,7 @@ def _run(invocation: Invocation) -> int:
 
 
 def _document(diagnostics: list[Diagnostic]) -> dict[str, object]:
-    from landform.render.diagnostics import diagnostic_json
+    from landform.render import diagnostic_json
 
     errors = sum(each.is_error for each in diagnostics)
     return {

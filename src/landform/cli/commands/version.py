@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+from landform import Error
 from landform.cli.command import JSON_FLAG, Command, Invocation
-from landform.diagnostics import Error, warning
-from landform.operations.installation import current_platform, locked_versions
+from landform.tools import current_platform, locked_providers
 from landform.version import OPENTOFU_VERSION, TERRAFORM_VERSION, VERSION
 
 
 def _run(invocation: Invocation) -> int:
     try:
-        providers = locked_versions(invocation.context)
+        providers = locked_providers(invocation.directory)
     except Error as error:
-        invocation.context.warn(warning("Cannot list the locked providers", str(error)))
+        invocation.warn("Cannot list the locked providers", str(error))
         providers = {}
     if invocation.flags.on("json"):
         document = {

@@ -2,28 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from landform.cli.command import LOCK_FLAGS, VARIABLE_FLAGS, Command, Invocation
 from landform.cli.commands.state import read_state_argument
 from landform.cli.flags import Flag
-from landform.render.paint import printable
-
-if TYPE_CHECKING:
-    from landform.operations.workspaces import Workspaces
-
-
-def _workspaces(invocation: Invocation) -> Workspaces:
-    from landform.operations.workspaces import Workspaces
-
-    return Workspaces(invocation.workspace().session)
+from landform.render import printable
 
 
 def _list(invocation: Invocation) -> int:
-    from landform.operations.selection import current_workspace
 
-    selected = current_workspace(invocation.context)
-    lines = [f"{'*' if name == selected else ' '} {printable(name)}\n" for name in _workspaces(invocation).names()]
+    workspace = invocation.workspace()
+    selected = workspace.name
+    lines = [f"{'*' if name == selected else ' '} {printable(name)}\n" for name in workspace.list_workspaces()]
     invocation.terminal.print("".join(lines))
     if invocation.env.get("TF_WORKSPACE"):
         invocation.terminal.print(
@@ -33,31 +22,31 @@ def _list(invocation: Invocation) -> int:
 
 
 def _show(invocation: Invocation) -> int:
-    from landform.operations.selection import current_workspace
 
-    invocation.terminal.print(current_workspace(invocation.context))
+    invocation.terminal.print(invocation.workspace().name)
     return 0
 
 
 def _new(invocation: Invocation) -> int:
     name, file = invocation.arguments[0], invocation.flags.text("state")
-    _workspaces(invocation).create(name, read_state_argument(invocation, file) if file else None)
+    workspace = invocation.workspace()
+    workspace.create_workspace(name, state=read_state_argument(invocation, file) if file else None, select=True)
     invocation.terminal.print(f'Created and switched to workspace "{name}"!', "bold", "green")
     return 0
 
 
 def _select(invocation: Invocation) -> int:
-    name, workspaces = invocation.arguments[0], _workspaces(invocation)
-    if invocation.flags.on("or-create") and name not in workspaces.names():
+    name, workspace = invocation.arguments[0], invocation.workspace()
+    if invocation.flags.on("or-create") and name not in workspace.list_workspaces():
         return _new(invocation)
-    workspaces.select(name)
+    workspace.select_workspace(name)
     invocation.terminal.print(f'Switched to workspace "{name}".', "green")
     return 0
 
 
 def _delete(invocation: Invocation) -> int:
     name = invocation.arguments[0]
-    _workspaces(invocation).delete(name, force=invocation.flags.on("force"))
+    invocation.workspace().delete_workspace(name, force=invocation.flags.on("force"))
     invocation.terminal.print(f'Deleted workspace "{name}"!', "green")
     return 0
 

@@ -9,6 +9,7 @@ from typing import Final
 
 from msgspec import Struct
 
+from landform import Applied, Plan, State
 from landform.cli.flags import Flags
 from landform.cli.terminal import Terminal
 from landform.cli.views.report import Report
@@ -22,13 +23,7 @@ from landform.events import (
     ProvisionerOutput,
     ProvisionerStarted,
 )
-from landform.plans.counts import Applied
-from landform.plans.model import Changeset
-from landform.render.paint import printable
-from landform.render.plan import PlanText
-from landform.render.state import outputs_text
-from landform.render.wording import apply_summary
-from landform.state.model import StoredOutput
+from landform.render import apply_summary, printable
 
 _REMINDER_SECONDS: Final = 10
 _REDRAW_SECONDS: Final = 0.2
@@ -127,22 +122,21 @@ class Progress(Report):
     def remind(self, event: OperationStarted, seconds: float) -> None:
         self.terminal.out.line(printable(reminder_text(event, seconds)))
 
-    def plan(self, changeset: Changeset, *, saved: bool = False) -> None:
+    def plan(self, plan: Plan, *, saved: bool = False) -> None:
         """A saved plan was shown when it was made."""
-        if not saved:
-            self.terminal.print(PlanText(changeset, self.terminal.paint, reveal=self.flags.on("show-sensitive")).text())
-
-    def failed_plan(self, partial: Changeset) -> None:
-        if text := PlanText(partial, self.terminal.paint, reveal=self.flags.on("show-sensitive")).partial_text():
+        if saved:
+            return
+        if text := plan.render(colour=self.terminal.paint.colour, show_sensitive=self.flags.on("show-sensitive")):
             self.terminal.print(text)
 
     def applied(self, counts: Applied, *, destroy: bool) -> None:
         self.terminal.print()
         self.terminal.print(apply_summary(counts, destroy=destroy), "bold", "green")
 
-    def outputs(self, outputs: Mapping[str, StoredOutput]) -> None:
-        if outputs:
-            text = outputs_text(outputs, reveal=self.flags.on("show-sensitive"))
+    def outputs(self, state: State) -> None:
+        from landform.render import outputs_text
+
+        if text := outputs_text(state, show_sensitive=self.flags.on("show-sensitive")):
             self.terminal.print(f"\n{self.terminal.paint('Outputs:', 'bold', 'green')}\n\n{text}")
 
     def _start_clock(self) -> None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from landform import Diagnostic
 from landform.cli.flags import Flags
 from landform.cli.terminal import Terminal
-from landform.diagnostics import Diagnostic
 from landform.events import Downloading, Event, Notice, Warned
-from landform.render.paint import printable
+from landform.render import printable
 
 
 class Report:
@@ -57,7 +57,7 @@ class Report:
             self.show([*fresh.values()])
 
     def show(self, diagnostics: list[Diagnostic]) -> None:
-        from landform.render.diagnostics import compact_warnings, consolidated, diagnostic_text
+        from landform.render import compact_warnings, consolidated, diagnostic_text
 
         warnings = [each for each in diagnostics if not each.is_error]
         errors = [each for each in diagnostics if each.is_error]

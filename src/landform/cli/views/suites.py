@@ -4,24 +4,17 @@ from __future__ import annotations
 
 from typing import Final
 
+from landform import Diagnostic
 from landform.cli.views.report import Report
 from landform.cli.views.stream import MessageStream
-from landform.diagnostics import Diagnostic
 from landform.events import Event
-from landform.plans.json.plan import plan_json
-from landform.plans.json.state import state_json
-from landform.plans.json.values import Json, present
-from landform.render.diagnostics import diagnostic_json
-from landform.render.paint import Style, printable
-from landform.render.plan import PlanText
-from landform.render.state import state_text
-from landform.state.model import Slot
-from landform.tftest.results import Evidence, Leftovers, Results, RunResult, Status, SuiteResult
+from landform.render import Style, diagnostic_json, evidence_json, evidence_text, printable
+from landform.tftest import Evidence, FailedCleanup, Observer, Results, RunResult, SuiteResult
 
 _STYLES: Final[dict[str, Style]] = {"pass": "green", "fail": "red"}
 
 
-def _word(status: Status) -> str:
+def _word(status: str) -> str:
     return "fail" if status == "error" else status
 
 
@@ -31,7 +24,7 @@ def _summary(results: Results) -> tuple[str, str]:
     return "Success!" if results.succeeded else "Failure!", f"{counts}."
 
 
-def _left_behind(path: str, left: Leftovers) -> str:
+def _left_behind(path: str, left: FailedCleanup) -> str:
     saved = f" (saved in {left.saved_as})" if left.saved_as else ""
     return (
         f"landform left the following resources in state after executing {path}/{left.run}{saved}, "
@@ -39,7 +32,7 @@ def _left_behind(path: str, left: Leftovers) -> str:
     )
 
 
-class SuiteText(Report):
+class SuiteText(Report, Observer):
     warns_on_stdout = True
 
     def _line(self, subject: str, word: str) -> None:
@@ -58,9 +51,7 @@ class SuiteText(Report):
         self.flush()
         self._line(f'  run "{result.name}"', _word(result.status))
         if evidence and self.flags.on("verbose"):
-            changeset, state, paint = evidence.changeset, evidence.state, self.terminal.paint
-            text = PlanText(changeset, paint).text() if state is None else state_text(state, changeset.schemas, paint)
-            self.terminal.print(f"\n{text}\n")
+            self.terminal.print(f"\n{evidence_text(evidence, self.terminal.paint)}\n")
         if result.diagnostics:
             self.show(result.diagnostics)
 
@@ -68,7 +59,7 @@ class SuiteText(Report):
         self._line(path, "tearing down")
 
     def suite_finished(self, result: SuiteResult) -> None:
-        for left in result.leftovers:
+        for left in result.failed_cleanups:
             self.show(list(left.diagnostics))
             names = [*map(str, left.objects), *(f"{slot} (it may have been created)" for slot in left.in_doubt)]
             if names:
@@ -81,7 +72,7 @@ class SuiteText(Report):
         self.terminal.print(f"\n{self.terminal.paint(verdict, 'green' if results.succeeded else 'red')} {counts}")
 
 
-class SuiteStream(MessageStream):
+class SuiteStream(MessageStream, Observer):
     def step(self, event: Event, text: str) -> None:
         """The peers do not report the single operations of a test."""
 
@@ -112,7 +103,7 @@ class SuiteStream(MessageStream):
         body = {"path": path, "run": name, "progress": "complete", "status": result.status}
         self._about(path, name, "test_run", f'  "{name}"... {_word(result.status)}', body)
         if evidence and self.flags.on("verbose"):
-            kind, document = _evidence_json(evidence)
+            kind, document = evidence_json(evidence)
             self._about(path, name, f"test_{kind}", f"-verbose flag enabled, printing {kind}", document)
         for each in result.diagnostics:
             self._diagnostic(path, name, each)
@@ -122,8 +113,12 @@ class SuiteStream(MessageStream):
 
     def suite_finished(self, result: SuiteResult) -> None:
         path = result.path
-        for left in result.leftovers:
-            body = {"failed_resources": [*map(_slot_json, (*left.objects, *left.in_doubt))]}
+        for left in result.failed_cleanups:
+            failed = [
+                {"instance": str(each.address), **({"deposed_key": each.deposed} if each.deposed else {})}
+                for each in (*left.objects, *left.in_doubt)
+            ]
+            body = {"failed_resources": failed}
             self._about(path, left.run, "test_cleanup", _left_behind(path, left), body, "error")
             for each in left.diagnostics:
                 self._diagnostic(path, left.run, each)
@@ -132,19 +127,11 @@ class SuiteStream(MessageStream):
 
     def finished(self, results: Results) -> None:
         self.flush()
-        names: dict[str, Status] = {"passed": "pass", "failed": "fail", "errored": "error", "skipped": "skip"}
-        body = {"status": results.status, **{name: results.count(status) for name, status in names.items()}}
+        body = {
+            "status": results.status,
+            "passed": results.count("pass"),
+            "failed": results.count("fail"),
+            "errored": results.count("error"),
+            "skipped": results.count("skip"),
+        }
         self.send("test_summary", " ".join(_summary(results)), test_summary=body)
-
-
-def _slot_json(slot: Slot) -> Json:
-    return present(instance=str(slot.address), deposed_key=slot.deposed)
-
-
-def _evidence_json(evidence: Evidence) -> tuple[str, Json]:
-    if evidence.state is None:
-        plan = plan_json(evidence.changeset, evidence.config)
-        kept = ("output_changes", "resource_changes", "resource_drift", "relevant_attributes")
-        return "plan", {"plan_format_version": plan["format_version"], **{k: plan[k] for k in kept if k in plan}}
-    state = state_json(evidence.state, evidence.changeset.schemas)
-    return "state", {"state_format_version": state["format_version"], **state.get("values", {"root_module": {}})}

@@ -1,0 +1,20 @@
+"""Calls a program's `on_event`, which may be a coroutine function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Coroutine
+
+from landform.events import Event, Listener
+
+
+def listener_for(on_event: Callable[[Event], object] | None) -> Listener:
+    def emit(event: Event) -> None:
+        if on_event and isinstance(result := on_event(event), Coroutine):
+            import asyncio
+            from concurrent.futures import ThreadPoolExecutor
+
+            # This thread may be running a loop already, and the work must wait for the listener as for a plain one.
+            with ThreadPoolExecutor(1, "landform-listener") as thread:
+                thread.submit(asyncio.run, result).result()
+
+    return emit

@@ -1,0 +1,186 @@
+"""Hides from people the secrets that pass through `terraform_data`.
+
+That resource copies its `input` to its `output`, and the copy is not sensitive. We cannot mark it: plans and states
+would differ from the peers', and outputs that they accept would be refused. So the marks are added only for showing.
+
+- In the resource itself, `output` is hidden wherever `input` is sensitive.
+- From there the secret travels unmarked, so it is recognised by its value: in the outputs, in the resources that depend
+  on the `terraform_data`, and in text. Escapes, another case and base64 are seen through. A hash or a slice is not.
+"""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Final
+
+from msgspec import DecodeError, Raw, Struct, json
+from msgspec.structs import replace
+
+from landform.addresses import InstanceAddress
+from landform.diagnostics import Blame, Diagnostic
+from landform.masking import mask
+from landform.plans.model import Changeset, OutputChange, ResourceChange
+from landform.state.model import Slot, Snapshot, StoredObject
+from landform.values.json_codec import decode_json
+from landform.values.marks import mark_paths, marked_paths
+from landform.values.numbers import number_text
+from landform.values.paths import ConversionError, Path, step_key, steps_into
+from landform.values.types import DYNAMIC, NUMBER, STRING
+from landform.values.value import SENSITIVE, Value, children
+
+_TYPE: Final = "terraform_data"
+
+
+class _Attributes(Struct):
+    input: Raw = Raw(b"null")
+
+
+class Echoes:
+    """The sensitive inputs that have been seen, and the blocks that took them."""
+
+    def __init__(self, state: Snapshot) -> None:
+        self._secrets: set[str] = set()
+        self._folded: set[str] = set()
+        self._blocks: set[str] = set()
+        for address, resource in state.resources.items():
+            if address.resource.type == _TYPE:
+                for (key, _), stored in resource.objects.items():
+                    if stored.sensitive_paths:
+                        self.add_stored(address.instance(key), stored)
+
+    def __bool__(self) -> bool:
+        return bool(self._blocks)
+
+    def add_stored(self, address: InstanceAddress, stored: StoredObject) -> None:
+        if address.resource.type == _TYPE and (paths := _within_input(stored.sensitive_paths)):
+            with suppress(DecodeError, ConversionError):  # whoever decodes the whole object reports that
+                given = decode_json(json.decode(stored.attributes or b"{}", type=_Attributes).input, DYNAMIC)
+                self._add(address, mark_paths(given, paths, SENSITIVE))
+
+    def add_changes(self, changes: Iterable[ResourceChange]) -> None:
+        for change in changes:
+            for side in (change.before, change.after):
+                if side.deep_marks and change.address.resource.type == _TYPE and type(side.raw) is dict:
+                    self._add(change.address, side.raw["input"])
+
+    def _add(self, address: InstanceAddress, given: Value) -> None:
+        if given.deep_marks:
+            self._blocks.add(str(address.config))
+        for text in _sensitive_texts(given, is_sensitive=False):
+            forms = {text, b64encode(text.encode(errors="replace")).decode()}
+            self._secrets |= forms
+            self._folded |= {each.lower() for each in forms}
+
+    def in_text(self, text: str) -> str:
+        return mask(text, self._secrets) if self._secrets else text
+
+    def in_diagnostic(self, diagnostic: Diagnostic) -> Diagnostic:
+        # Our own summaries are fixed headings that programs match on.
+        summary = self.in_text(diagnostic.summary) if diagnostic.blame is Blame.PROVIDER else diagnostic.summary
+        return replace(diagnostic, summary=summary, detail=self.in_text(diagnostic.detail))
+
+    def in_value(self, value: Value) -> Value:
+        return mark_paths(value, self._paths(value), SENSITIVE) if self._secrets else value
+
+    def in_object(self, slot: Slot, stored: StoredObject, value: Value) -> Value:
+        if not self:
+            return value
+        is_exposed = slot.address.resource.mode == "data" or not self._blocks.isdisjoint(stored.dependencies)
+        value = self.in_value(value) if is_exposed else value
+        return mark_paths(value, _output_paths(slot.address, stored.sensitive_paths), SENSITIVE)
+
+    def in_plan(self, changeset: Changeset) -> Changeset:
+        if not self:
+            return changeset
+        exposed = self._dependents(changeset)
+        return replace(
+            changeset,
+            changes=[self._in_change(each, exposed) for each in changeset.changes],
+            drift=[self._in_change(each, exposed) for each in changeset.drift],
+            outputs=[self._in_output(each) for each in changeset.outputs],
+        )
+
+    def _dependents(self, changeset: Changeset) -> set[str]:
+        """The blocks that a secret can reach, as they are configured or as they were applied."""
+        needs = {block: set(each) for block, each in changeset.dependencies.items()}
+        for slot, stored, _ in changeset.prior_state.objects():
+            needs.setdefault(str(slot.address.config), set()).update(stored.dependencies)
+        reached: set[str] = set()
+        fresh = self._blocks
+        while fresh := {block for block, each in needs.items() if not each.isdisjoint(fresh)} - reached:
+            reached |= fresh
+        return reached
+
+    def _in_change(self, change: ResourceChange, exposed: set[str]) -> ResourceChange:
+        sides, paths = (change.before, change.after), set[Path]()
+        marked = [path for side in sides for path in marked_paths(side, SENSITIVE)]
+        if str(change.address.config) in exposed:
+            paths.update(*map(self._paths, sides))
+        paths.update(_output_paths(change.address, marked))
+        # Both sides get the same marks, or the plan would announce a change of sensitivity.
+        before, after = (mark_paths(side, paths.difference(marked), SENSITIVE) for side in sides)
+        return replace(change, before=before, after=after)
+
+    def _in_output(self, output: OutputChange) -> OutputChange:
+        paths = [*self._paths(output.before), *self._paths(output.after)]
+        before, after = (mark_paths(side, paths, SENSITIVE) for side in (output.before, output.after))
+        return replace(output, before=before, after=after)
+
+    def _paths(self, value: Value) -> Iterator[Path]:
+        """Where the value holds a secret that is not marked."""
+        if value.marks or not value.is_known or value.is_null:
+            return
+        if value.type.is_primitive:
+            yield from [()] if self._is_secret(_text(value)) else []
+        elif type(value.raw) is dict and any(map(self._holds_secret, value.raw)):
+            yield ()
+        else:
+            yield from [(step, *path) for step, child in steps_into(value) for path in self._paths(child)]
+
+    def _is_secret(self, text: str) -> bool:
+        return text.lower() in self._folded or self._holds_secret(text)
+
+    def _holds_secret(self, text: str) -> bool:
+        return mask(text, self._secrets) != text or mask(text.lower(), self._folded) != text.lower()
+
+
+def hidden_in_plan(changeset: Changeset) -> Changeset:
+    """For showing only: the result must not be applied or saved."""
+    echoes = Echoes(changeset.prior_state)
+    echoes.add_changes([*changeset.changes, *changeset.drift])
+    return echoes.in_plan(changeset)
+
+
+def with_sensitive_outputs(state: Snapshot) -> Snapshot:
+    """A copy in which each `output` is as sensitive as its `input`, for the console. It must not be saved."""
+    copy = state.copy()
+    for slot, stored, provider in state.objects():
+        if paths := _output_paths(slot.address, stored.sensitive_paths):
+            copy.put(slot, replace(stored, sensitive_paths=(*stored.sensitive_paths, *paths)), provider)
+    return copy
+
+
+def _within_input(paths: Iterable[Path]) -> list[Path]:
+    return [path[1:] for path in paths if path and step_key(path[0]) == "input"]
+
+
+def _output_paths(address: InstanceAddress, marked: Iterable[Path]) -> list[Path]:
+    return [("output", *path) for path in _within_input(marked)] if address.resource.type == _TYPE else []
+
+
+def _sensitive_texts(value: Value, *, is_sensitive: bool) -> Iterator[str]:
+    is_sensitive = is_sensitive or bool(value.marks)
+    if not value.is_known or value.is_null:
+        return
+    if not value.type.is_primitive:
+        for child in children(value):
+            yield from _sensitive_texts(child, is_sensitive=is_sensitive)
+    elif is_sensitive and (text := _text(value)):
+        yield text
+
+
+def _text(value: Value) -> str:
+    """Empty for a bool, which cannot be recognised by its value."""
+    return str(value.raw) if value.type is STRING else number_text(value) if value.type is NUMBER else ""

@@ -1,0 +1,98 @@
+"""What the command line does without a workspace. This module is public."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from landform.context import Context
+from landform.diagnostics import ExternalError
+from landform.durations import parse_duration
+from landform.events import Event
+from landform.limits import MAX_FILE_BYTES
+from landform.operations.listeners import listener_for
+
+__all__ = [
+    "MAX_FILE_BYTES",
+    "current_platform",
+    "format_file",
+    "format_source",
+    "function_signatures",
+    "is_plan_file",
+    "locked_providers",
+    "parse_duration",
+    "serve_provider",
+]
+
+
+def format_source(data: bytes, name: str = "<source>") -> bytes:
+    """The text of a configuration, variables or test file in the standard style. `name` is for errors."""
+    from landform.syntax import formatter
+
+    return formatter.format_source(name, data)
+
+
+def format_file(path: str | os.PathLike[str], *, write: bool = True) -> tuple[bytes, bytes]:
+    """Formats a file in place, and returns its content before and after."""
+    from landform.files import rewrite
+    from landform.syntax.source import read_source
+
+    name = os.fspath(path)
+    before = read_source(Path(path), name)
+    after = format_source(before, name)
+    if write and before != after:
+        if not os.access(path, os.W_OK):
+            raise ExternalError(f"Failed to write {name}", "The file is read-only.")
+        try:
+            rewrite(Path(path), after)
+        except OSError as error:
+            raise ExternalError(f"Failed to write {name}", f"{error.strerror}.") from None
+    return before, after
+
+
+def function_signatures() -> dict[str, Any]:
+    """The built-in functions, in the peers' JSON form."""
+    from landform.language.function_table import Functions
+    from landform.render.functions import signatures
+
+    return signatures(Functions(Path(), Path()))
+
+
+def is_plan_file(data: bytes) -> bool:
+    """Whether this content is meant as a saved plan, of landform or a peer, and not as a state."""
+    from landform.plans.file import is_plan
+
+    return is_plan(data)
+
+
+def current_platform() -> str:
+    """This machine as providers' packages name it, such as "linux_amd64"."""
+    from landform.install import machine
+
+    return machine.current_platform()
+
+
+def locked_providers(directory: str | os.PathLike[str] = ".") -> dict[str, str]:
+    """The version of each provider in a module's lock file, by its address."""
+    from landform.install.providers.lockfile import read_locks
+
+    locks = read_locks(_context(Path(directory).absolute()))
+    return dict(sorted((str(source), lock.version) for source, lock in locks.items()))
+
+
+def serve_provider(
+    name: str,
+    package: str | os.PathLike[str],
+    announce: Callable[[str], None],
+    on_event: Callable[[Event], object] | None = None,
+) -> None:
+    """Serves a packaged Python provider as a plugin until the engine stops it. `announce` prints the handshake."""
+    from landform.operations import python_providers
+
+    python_providers.serve_provider(name, Path(package).absolute(), _context(Path.cwd(), on_event), announce)
+
+
+def _context(directory: Path, on_event: Callable[[Event], object] | None = None) -> Context:
+    return Context(directory, dict(os.environ), listener_for(on_event), directory)

@@ -1,0 +1,89 @@
+"""One change of a plan, in plain Python values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from landform.plans.model import Action, ResourceChange
+from landform.values.paths import Path, get_path, step_key
+from landform.values.python import to_python
+from landform.values.value import INSIDE, SENSITIVE, UNKNOWN, Value
+
+Keys = tuple[str | int, ...]
+
+
+class Change(Struct, frozen=True, kw_only=True):
+    """What will happen to one object. An absent side is None, and what only the apply can tell is `UNKNOWN`.
+
+    Each path is the keys and indexes that lead into `before` or `after`.
+    """
+
+    address: str
+    action: Action
+    before: Any
+    after: Any
+    deposed: str | None = None
+    moved_from: str | None = None
+    importing: bool = False
+    type: str = ""
+    name: str = ""
+    module: str = ""  # the address of the module instance; empty for the root
+    provider: str = ""  # its source address
+    reason: str | None = None  # the peers' `action_reason`
+    replace_paths: tuple[Keys, ...] = ()
+    unknown_paths: tuple[Keys, ...] = ()
+    sensitive_paths: tuple[Keys, ...] = ()  # on either side
+
+    def __repr__(self) -> str:
+        # The values may be sensitive, and a repr ends up in logs.
+        return f"Change({self.address!r}, {self.action.value!r})"
+
+
+def public_change(change: ResourceChange) -> Change:
+    address, sides = change.address, (change.before, change.after)
+    return Change(
+        address=str(address),
+        action=change.action,
+        before=to_python(change.before),
+        after=to_python(change.after),
+        deposed=change.deposed,
+        moved_from=str(change.moved_from) if change.moved_from else None,
+        importing=change.importing is not None,
+        type=address.resource.type,
+        name=address.resource.name,
+        module=str(address.module),
+        provider=str(change.provider.source),
+        reason=change.reason,
+        replace_paths=_distinct(_keys(path, change.after) for path in change.replace_paths),
+        unknown_paths=tuple(_flagged(change.after, UNKNOWN)),
+        sensitive_paths=_distinct(path for side in sides for path in _flagged(side, SENSITIVE)),
+    )
+
+
+def _distinct(paths: Iterable[Keys]) -> tuple[Keys, ...]:
+    return tuple(dict.fromkeys(paths))
+
+
+def _keys(path: Path, within: Value) -> Keys:
+    """An element of a set has no key, so a path into one ends at the set."""
+    keys: list[str | int] = []
+    value: Value | None = within
+    for step in path:
+        key = step_key(step)
+        if not isinstance(key, str | int) or (value is not None and value.type.kind == "set"):
+            break
+        keys.append(key)
+        value = None if value is None else get_path(value, (step,))
+    return tuple(keys)
+
+
+def _flagged(value: Value, flag: int) -> Iterator[Keys]:
+    """The outermost parts that have the flag. A set's elements are numbered, as in the list that stands for it."""
+    if value.flags & flag:
+        yield ()
+    elif value.flags >> INSIDE & flag:
+        for key, child in value.raw.items() if type(value.raw) is dict else enumerate(value.raw):
+            yield from ((key, *path) for path in _flagged(child, flag))
