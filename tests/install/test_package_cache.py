@@ -45,3 +45,18 @@ def test_with_a_lock_file_that_lacks_checksums(project, dropped):
 def test_when_the_origin_has_another_build_of_the_version(project, registry):
     rebuild(registry)
     assert same_warm_and_cold(project)[1] == ["rebuilt"]
+
+
+def test_another_build_does_not_take_the_place_of_one_in_use(project, registry):
+    first = outcome(project)
+    rebuild(registry)
+    other = project.twin("other")
+    other.init()
+    assert (outcome(project), outcome(other)[1]) == (first, ["rebuilt"])
+
+    registry.routes.clear()
+    for each in (project, other):
+        checkout = each.twin(f"{each.directory.name}-again")
+        checkout.lock_file.write_text(each.lock_file.read_text())
+        checkout.init()
+        assert outcome(checkout) == outcome(each)

@@ -4,6 +4,7 @@ import socket
 import socketserver
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -264,8 +265,9 @@ def test_a_proxy_carries_the_requests(project, registry):
                 relay(upstream, self.connection)
 
     def relay(source, sink):
-        while data := source.recv(65536):
-            sink.sendall(data)
+        with suppress(OSError):  # The other direction has ended, and closed both.
+            while data := source.recv(65536):
+                sink.sendall(data)
 
     project.write(requires(widget=("registry.test/acme/widget", None)))
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as proxy:

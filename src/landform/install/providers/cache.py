@@ -1,4 +1,8 @@
-"""Turns packages into verified folders. Archives are unpacked once, into a cache that many runs share."""
+"""Turns packages into verified folders. Archives are unpacked once, into a cache that many runs share.
+
+Configurations link to the cache's folders, so only a damaged one is replaced. Two origins may have different builds of
+one release. The first takes the usual folder, where the peers look too, and any other a folder named by its content.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +10,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from hashlib import file_digest
+from hashlib import file_digest, sha256
 from pathlib import Path
 
 from msgspec import Struct
@@ -30,6 +34,7 @@ class PackageCache:
         self._context = context
         self._network = network
         self._chosen_root = root
+        self._notes = context.cache_directory / "archives"
 
     @cached_property
     def _root(self) -> Path:
@@ -42,12 +47,13 @@ class PackageCache:
         return shared if os.access(shared, os.W_OK) else self._context.data_directory / "providers"
 
     def find(self, release: Release, hashes: frozenset[str]) -> Path | None:
-        """The cached folder, if its content has one of these hashes."""
-        folder = release.folder_in(self._root)
-        # Another run may be replacing it; `unpack` then waits for that run.
-        with suppress(FileNotFoundError):
-            if folder.is_dir() and folder_hash(folder, self._context) in hashes:
-                return folder
+        """A cached folder whose content has one of these hashes."""
+        usual = release.folder_in(self._root)
+        for folder in (usual, *(_named_by(content, usual) for content in sorted(hashes))):
+            # Another run may be replacing it; `unpack` then waits for that run.
+            with suppress(FileNotFoundError):
+                if folder.is_dir() and folder_hash(folder, self._context) in hashes:
+                    return folder
         return None
 
     def unpack(self, package: Package, locked: frozenset[str]) -> Unpacked:
@@ -58,15 +64,16 @@ class PackageCache:
             hashes = frozenset([folder_hash(package.location, self._context)])
             _check(package, hashes, locked)
             return Unpacked(package.location, hashes)
-        folder = release.folder_in(self._root)
-        with exclusively(folder):
-            if hashes := self._recall(package):
-                _check(package, hashes, locked)
-                return Unpacked(folder, hashes)
-            with self.archive(package, beside=folder) as archive, scratch_beside(folder) as new:
+        usual = release.folder_in(self._root)
+        with exclusively(usual):
+            if cached := self._recall(package):
+                _check(package, cached.hashes, locked)
+                return cached
+            with self.archive(package, beside=usual) as archive, scratch_beside(usual) as new:
                 hashes = self.extract(package, archive, new, locked)
-                # Other runs may be using the folder, so it is replaced only if it differs.
-                if not self.find(release, hashes):
+                if not (folder := self.find(release, hashes)):
+                    (content,) = (text for text in hashes if text.startswith("h1:"))
+                    folder = _named_by(content, usual) if self._is_intact(usual) else usual
                     put_in_place(new, folder)
             return Unpacked(folder, hashes)
 
@@ -100,20 +107,34 @@ class PackageCache:
 
     def _note(self, zip_hash: str) -> Path:
         """The file that maps an archive's checksum to the `h1:` of its content, to verify a cached folder by."""
-        return self._context.cache_directory / "archives" / zip_hash.encode().hex()
+        return self._notes / zip_hash.encode().hex()
 
-    def _recall(self, package: Package) -> frozenset[str]:
-        """The hashes of the cached folder, if it is the package that the origin describes."""
-        folder = package.release.folder_in(self._root)
-        if not package.expected or not folder.is_dir():
-            return frozenset()
+    def _is_intact(self, folder: Path) -> bool:
+        """Whether it holds just what came out of some archive."""
+        if folder.is_dir():
+            content = folder_hash(folder, self._context).encode()
+            return any(_read(note) == content for note in self._notes.glob("*"))
+        return False
+
+    def _recall(self, package: Package) -> Unpacked | None:
+        """The cached folder that is the package which the origin describes."""
+        noted = {stated: _read(self._note(stated)).decode(errors="replace") for stated in package.expected}
+        folder = self.find(package.release, package.expected.union(noted.values()))
+        if folder is None:
+            return None
         content = folder_hash(folder, self._context)
-        hashes = {content}
-        for stated in package.expected:
-            with suppress(OSError):
-                if self._note(stated).read_bytes() == content.encode():
-                    hashes.add(stated)
-        return frozenset(hashes if hashes & package.expected else ())
+        return Unpacked(folder, frozenset([content, *(stated for stated in noted if noted[stated] == content)]))
+
+
+def _named_by(content: str, usual: Path) -> Path:
+    return usual.with_name(f"{usual.name}.{sha256(content.encode()).hexdigest()[:16]}")
+
+
+def _read(note: Path) -> bytes:
+    try:
+        return note.read_bytes()
+    except OSError:
+        return b""
 
 
 def _check(package: Package, hashes: frozenset[str], locked: frozenset[str]) -> None:
