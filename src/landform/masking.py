@@ -21,8 +21,8 @@ _GO_JSON: Final = {ord(character): f"\\u{ord(character):04x}" for character in "
 _XML: Final = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
-def mask(text: str, secrets: Iterable[str]) -> str:
-    """Replaces each secret with `MASK`, also where it is escaped as in Python, JSON, XML, a URL or a shell."""
+def mask(text: str, secrets: Iterable[str], placeholder: str = MASK) -> str:
+    """Replaces each secret, also where it is escaped as in Python, JSON, XML, a URL or a shell."""
     pieces = {piece for secret in secrets for piece in (secret, *map(str.strip, secret.splitlines()))}
     forms = {form for piece in pieces if _may_be_in(text, piece) for form in _forms(piece)}
     spans = sorted(span for form in forms for span in _spans(text, form))
@@ -33,7 +33,7 @@ def mask(text: str, secrets: Iterable[str]) -> str:
     parts, position = [], 0
     for start, end in spans:
         if start >= position:  # Secrets that overlap share one mask.
-            parts += [text[position:start], MASK]
+            parts += [text[position:start], placeholder]
         position = max(position, end)
     return "".join(parts) + text[position:]
 

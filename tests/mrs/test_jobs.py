@@ -242,6 +242,12 @@ def test_times_are_utc_and_null_when_absent(stack, fake, in_tokyo):
     assert times(stack.refresh()) == ["2024-01-01 00:00:00", None, None]
 
 
+def test_an_argument_is_masked_where_the_service_quotes_it_escaped(stack, fake):
+    fake.faults["submit"].append(error("0165", "Bad value Zq%2F7k%2BXw%3D in the query", 400))
+    stack.job(service_parameters={"k": "Zq/7k+Xw="})
+    assert "Bad value *** in the query" in " ".join(stack.error().split())
+
+
 def test_no_argument_or_credential_reaches_a_log_or_an_error(stack, fake, caplog, pauses):
     caplog.set_level(logging.DEBUG, "landform")
     stack.provider |= {"user_id": "u1", "password": PASSWORD}

@@ -14,6 +14,7 @@ import msgspec
 
 from landform import sdk
 from landform.bundled.flexibleengine.errors import RequestFailed
+from landform.masking import mask
 from landform.outbound.proxies import proxy_for
 
 T = TypeVar("T")
@@ -22,7 +23,6 @@ _REQUEST_SECONDS: Final = 60
 _LAST_REQUEST_SECONDS: Final = 2
 _LONGEST_PAUSE: Final = 30 * 60
 _NEVER_SENT: Final = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
-_SHORTEST_SECRET: Final = 4  # To hide every "1" or "no" would garble a message.
 
 
 class Call(msgspec.Struct, frozen=True, kw_only=True):
@@ -134,9 +134,5 @@ def _refusal(call: Call, reply: httpx.Response) -> RequestFailed:
 
 def _without(secrets: Collection[str], message: str) -> str:
     """Masks the secrets and each word in them, since an error about SQL quotes only a part of it."""
-    whole = {secret for secret in secrets if len(secret) >= _SHORTEST_SECRET}
-    for secret in sorted(whole, key=len, reverse=True):
-        message = message.replace(secret, "***")
-    word = rf"\w{{{_SHORTEST_SECRET},}}"
-    words = {found for secret in whole for found in re.findall(word, secret)}
-    return re.sub(word, lambda match: "***" if match[0] in words else match[0], message)
+    quoted = set(re.findall(r"\w+", " ".join(secrets))).intersection(re.findall(r"\w+", message))
+    return mask(message, [*secrets, *quoted], "***")
