@@ -106,6 +106,7 @@ class FileJournal(Journal):
                 self._replace(self._path.read_bytes()[through : self.end])
                 return
             self._path.unlink(missing_ok=True)
+            remove_scratch(self._path)
         self.close()
         self.end = 0
 

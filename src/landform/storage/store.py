@@ -17,7 +17,6 @@ from landform.state.model import Snapshot
 from landform.storage.backends.base import Backend, random_id
 from landform.storage.codec import StateCodec
 from landform.storage.history import EarlierState, History
-from landform.storage.journal import Journal
 from landform.storage.journal_file import FileJournal
 from landform.storage.locking import holding_lock
 from landform.storage.options import StateOptions
@@ -38,7 +37,7 @@ class Store:
         # The files on this machine lie beside a local state, and in the data directory for any other.
         name = sha256(backend.identity.encode()).hexdigest()[:16]
         self._stem = backend.file or context.data_directory / "landform" / name
-        self.journal: Journal = FileJournal(Path(f"{self._stem}.journal"))
+        self.journal = backend.journal or FileJournal(Path(f"{self._stem}.journal"))
         self.history = History(Path(f"{self._stem}.history"), backend.backup, codec)
         self.snapshots = Snapshots(backend, codec, self.history, self.warn)
         self.recovery = Recovery(self.journal, self.snapshots, codec, self._stem, backend.location, self.warn)
@@ -94,7 +93,7 @@ class Store:
             self.read()
         if self.recovery.fold_in():
             with reporting("Failed to recover the journal", self._stem):
-                for path in filter(None, (Path(f"{self._stem}.journal"), self.backend.file, self.backend.backup)):
+                for path in filter(None, (self.backend.file, self.backend.backup)):
                     remove_scratch(path)
 
     def write(self, snapshot: Snapshot) -> None:

@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from landform.context import Context
 from landform.diagnostics import ExternalError, LockError
+from landform.storage.journal import Journal
 from landform.version import VERSION
 
 DEFAULT_WORKSPACE: Final = "default"
@@ -78,6 +79,7 @@ class Backend(ABC):
 
     location: str  # names the state in messages, and holds no secret
     has_workspaces = True
+    journal: Journal | None = None  # if it keeps none, the store keeps one in a file on this machine
 
     @abstractmethod
     def read(self) -> bytes | None:
