@@ -50,15 +50,15 @@ class PythonProvider:
         return await self._validate(self._cls, self._subject, self._with_environment(config))
 
     async def configure(self, config: Value) -> Diagnostics:
-        record, config = self._cls._record, self._with_environment(config)
-        for name, field in record.fields.items():
+        shape, config = self._cls._object_shape, self._with_environment(config)
+        for name, field in shape.fields.items():
             if field.is_required and field.options.env and config.raw[name].is_null:
                 detail = f'Set "{name}" of the provider {self._name}, or the variable {field.options.env[0]}.'
                 raise ConfigError("Missing required argument", detail)
         call = self._call("configure", self._subject, self._cls, config)
         with call.collecting_errors():
             call.begin(config=config)
-            self._instance = instance = call.bind(with_defaults(record, config))
+            self._instance = instance = call.bind(with_defaults(shape, config))
             if config.is_wholly_known:
                 await call.run(instance.configure)
                 self._is_configured = not call.errors
@@ -118,7 +118,7 @@ class PythonProvider:
         self._require_configuration(f"{type_name} cannot be read")
         cls = self._data_sources[type_name]
         call = self._call("read", type_name, cls, config)
-        return await call.answer(_read_data(call, cls, config), Reply(null(cls._record.type)))
+        return await call.answer(_read_data(call, cls, config), Reply(null(cls._object_shape.type)))
 
     async def open_ephemeral(self, type_name: str, config: Value) -> Reply:
         self._no_ephemerals()
@@ -160,10 +160,10 @@ class PythonProvider:
     async def _validate(self, cls: type[Object], subject: str, config: Value) -> Diagnostics:
         call = self._call("validate", subject, cls, config)
         with call.collecting_errors():
-            call.found += check_config(cls._record, config)
+            call.found += check_config(cls._object_shape, config)
             if overrides(cls, "validate") and not any(each.is_error for each in call.found):
                 call.begin(config=config)
-                await call.run(call.bind(with_defaults(cls._record, config)).validate)
+                await call.run(call.bind(with_defaults(cls._object_shape, config)).validate)
                 if not config.is_wholly_known:
                     # These come of tripping over an unknown, and the method runs again when that is known.
                     call.errors = [each for each in call.errors if not isinstance(each, TypeError | AttributeError)]
@@ -171,7 +171,7 @@ class PythonProvider:
 
     def _with_environment(self, config: Value) -> Value:
         attributes = dict(config.raw)
-        for name, field in self._cls._record.fields.items():
+        for name, field in self._cls._object_shape.fields.items():
             variable = next((each for each in field.options.env if self._context.env.get(each)), None)
             if variable and attributes[name].is_null:
                 text = self._context.env[variable]
@@ -195,11 +195,11 @@ class PythonProvider:
 
 
 async def _read_data(call: Call, cls: type[DataSource], config: Value) -> Reply:
-    start = with_defaults(cls._record, config)
+    start = with_defaults(cls._object_shape, config)
     call.begin(timeouts_of=config, config=config)
     instance = call.bind(start)
     found = await call.run(instance.read)
     value = unknown_as_null(call.encode(call.outcome(found, instance), start))
     # Unlike in a resource, an empty result must not turn into the null that it was before the read.
     results = {name: value.raw[name] for name, each in start.raw.items() if each.is_null}
-    return Reply(object_of(keep_spelling(cls._record, value, start).raw | results))
+    return Reply(object_of(keep_spelling(cls._object_shape, value, start).raw | results))

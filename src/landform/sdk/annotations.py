@@ -11,7 +11,7 @@ from typing import Any, Final, Literal, Union, get_args, get_origin
 from landform.sdk.checks import check_field
 from landform.sdk.errors import DefinitionError
 from landform.sdk.options import NO_DEFAULT, Options
-from landform.sdk.shapes import PRIMITIVES, Collection, Field, Leaf, Record, Shape
+from landform.sdk.shapes import PRIMITIVES, Collection, Field, Leaf, ObjectShape, Shape
 from landform.values.paths import ConversionError
 from landform.values.types import DYNAMIC
 
@@ -41,8 +41,8 @@ def shape_of(annotation: Any) -> Shape:
         return Leaf(object)
     if isinstance(annotation, type) and annotation in PRIMITIVES:
         return Leaf(annotation)
-    if isinstance(record := getattr(annotation, "_record", None), Record):
-        return record
+    if isinstance(declared := getattr(annotation, "_object_shape", None), ObjectShape):
+        return declared
     raise DefinitionError(f"{annotation!r} has no counterpart in the language; use {_SUPPORTED}")
 
 
@@ -76,19 +76,19 @@ def _problems(field: Field) -> Iterator[str]:
         yield "a name is lower-case letters, digits and underscores, and starts with a letter"
     if options.default is None and not field.shape.nullable and field.shape.type is not DYNAMIC:
         yield "the default is None, so the type must end in `| None`"
-    if options.write_only and (field.record or field.shape.type.kind == "set"):
+    if options.write_only and (field.nested or field.shape.type.kind == "set"):
         yield "a set or an Object cannot be write-only as a whole; mark the Object's fields instead"
     if options.write_only and (options.forces_replacement or options.default not in (NO_DEFAULT, None)):
         yield "a write-only argument is never stored, so it can neither force replacement nor have a default"
     if not options.configurable and options.validators:
         yield "only what a user can set is validated; add `optional=True`"
-    if field.record is None and _holds_objects(field.shape):
+    if field.nested is None and _holds_objects(field.shape):
         yield "an Object may lie within one collection, not within two"
     if field.default and (found := next(check_field(field, field.default, ("default",)), None)) and found.is_error:
         yield "the " + found.detail.replace('"', "", 2).removesuffix(".")
     if options.is_block:
         yield from _block_problems(field)
-    for inner in field.record.walk() if field.record else ():
+    for inner in field.nested.walk() if field.nested else ():
         if inner.options.is_block and not options.is_block:
             yield f"its Object has the block `{inner.name}`, so it must be a block too"
         if inner.options.write_only and (field.shape.type.kind == "set" or options.computed or field.default):
@@ -99,7 +99,7 @@ def _problems(field: Field) -> Iterator[str]:
 
 def _block_problems(field: Field) -> Iterator[str]:
     low, high = field.options.min_items, field.options.max_items
-    if field.record is None:
+    if field.nested is None:
         yield "a block is an Object, or a list, set or dict of them"
     if (low or high) and field.shape.type.kind not in ("list", "set"):
         yield "only a list or set of blocks has `min_items` and `max_items`"
@@ -108,4 +108,4 @@ def _block_problems(field: Field) -> Iterator[str]:
 
 
 def _holds_objects(shape: Shape) -> bool:
-    return isinstance(shape, Record) or (isinstance(shape, Collection) and _holds_objects(shape.element))
+    return isinstance(shape, ObjectShape) or (isinstance(shape, Collection) and _holds_objects(shape.element))

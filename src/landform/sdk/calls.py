@@ -83,7 +83,7 @@ class Call:
 
     def bind(self, value: Value) -> Any:
         """The value as an instance of the author's class, whose `context` is this call's."""
-        instance = self._cls._record.decode(value)
+        instance = self._cls._object_shape.decode(value)
         vars(instance)["_context"] = self.context
         self._objects.append(instance)
         return instance
@@ -142,7 +142,7 @@ class Call:
     def encode(self, instance: object, fallback: Value) -> Value:
         """Encodes field by field, so that one wrong result does not lose an object that now exists."""
         attributes = dict(fallback.raw)
-        for name, field in self._cls._record.fields.items():
+        for name, field in self._cls._object_shape.fields.items():
             try:
                 attributes[name] = storable(field.encode(getattr(instance, field.python_name)), name)
             except ConversionError as error:
@@ -170,7 +170,7 @@ class Call:
         objects = [*self._objects, self.context._kept]
         for value in self._inputs:  # as they came, for a method may have changed its own copy
             with suppress(OverflowError):  # a number beyond a float, which is then the failure that is reported
-                objects.append(self._cls._record.decode(value))
+                objects.append(self._cls._object_shape.decode(value))
         return [*secrets_in(objects), *secrets_in(self._hidden, is_secret=True)]
 
     def _warn_of_unknown(self, use: Use, place: str) -> None:

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from landform.diagnostics import Diagnostic, Severity
-from landform.sdk.shapes import Collection, Field, Leaf, Record, Shape
+from landform.sdk.shapes import Collection, Field, Leaf, ObjectShape, Shape
 from landform.sdk.validators import choices_text, first_unmet
 from landform.values.value import Value
 
 Place = tuple[str | int, ...]
 
 
-def check_config(record: Record, config: Value, place: Place = ()) -> Iterator[Diagnostic]:
+def check_config(shape: ObjectShape, config: Value, place: Place = ()) -> Iterator[Diagnostic]:
     """Runs the checks. No message shows a value, because only the engine knows which ones are sensitive."""
-    for name, field in record.fields.items():
+    for name, field in shape.fields.items():
         yield from check_field(field, config.raw[name], (*place, name))
 
 
@@ -27,10 +27,10 @@ def check_field(field: Field, value: Value, place: Place) -> Iterator[Diagnostic
         return
     if field.options.deprecated and value.raw not in ((), {}):
         yield Diagnostic(Severity.WARNING, "Deprecated argument", field.options.deprecated, attribute=place)
-    found = [_error("Invalid attribute value", *each) for each in misfits(field.shape, value, place, records=False)]
-    if field.record:
+    found = [_error("Invalid attribute value", *each) for each in misfits(field.shape, value, place, deep=False)]
+    if field.nested:
         for at, item in _items(field.shape, value, place):
-            found += check_config(field.record, item, at) if item.is_known and not item.is_null else ()
+            found += check_config(field.nested, item, at) if item.is_known and not item.is_null else ()
     yield from found
     # A validator may count on the annotation, and is asked again once everything is known.
     is_ready = field.options.validators and value.is_wholly_known and not any(each.is_error for each in found)
@@ -38,7 +38,7 @@ def check_field(field: Field, value: Value, place: Place) -> Iterator[Diagnostic
         yield _error("Invalid attribute value", place, demand)
 
 
-def misfits(shape: Shape, value: Value, place: Place, *, records: bool = True) -> Iterator[tuple[Place, str]]:
+def misfits(shape: Shape, value: Value, place: Place, *, deep: bool = True) -> Iterator[tuple[Place, str]]:
     """The paths that have the right type but break the annotation, as 1.5 does `int`, each with the reason."""
     if value.is_null or not value.is_known:
         return
@@ -49,8 +49,8 @@ def misfits(shape: Shape, value: Value, place: Place, *, records: bool = True) -
         for at, item in _items(shape, value, place):
             if item.is_null and not shape.element.nullable:
                 yield place, "must not hold a null"
-            yield from misfits(shape.element, item, at, records=records)
-    elif isinstance(shape, Record) and records:
+            yield from misfits(shape.element, item, at, deep=deep)
+    elif isinstance(shape, ObjectShape) and deep:
         for name, field in shape.fields.items():
             yield from misfits(field.shape, value.raw[name], (*place, name))
 

@@ -21,7 +21,7 @@ from landform.sdk.objects import noting_assignments, walk
 from landform.sdk.pairing import keep_spelling
 from landform.sdk.planning import propose, replacing_paths, with_write_only, without_unknowns
 from landform.sdk.resources import Resource, overrides
-from landform.sdk.shapes import Collection, Record, Shape
+from landform.sdk.shapes import Collection, ObjectShape, Shape
 from landform.values.json_codec import decode_json
 from landform.values.marks import unknown_as_null
 from landform.values.paths import Path
@@ -40,9 +40,9 @@ _JSON: Final = msgspec.json.Encoder(decimal_format="number")
 class Lifecycle:
     def __init__(self, cls: type[Resource], type_name: str) -> None:
         self.cls = cls
-        self.nothing = null(cls._record.type)
+        self.nothing = null(cls._object_shape.type)
         self._type_name = type_name
-        self._record = cls._record
+        self._shape = cls._object_shape
 
     async def upgrade(self, call: Call, version: int, data: bytes, private: bytes) -> Reply:
         if version > self.cls._version:
@@ -50,7 +50,7 @@ class Lifecycle:
             raise ProviderError("Resource instance managed by newer provider version", detail)
         attributes = _STORED.decode(data)
         # An older object may not fit the class, so all that is stored under a field with any secret in it is masked.
-        for name, field in self._record.fields.items():
+        for name, field in self._shape.fields.items():
             if any(each.is_secret for each in field.walk()):
                 call.hide(attributes.get(name))
         for step in range(version, self.cls._version):
@@ -59,7 +59,7 @@ class Lifecycle:
                 raise TypeError("`upgrade` must return the attributes, as a dict")
             if call.errors:
                 return Reply(self.nothing, private)
-        value = decode_json(_JSON.encode(_declared(self._record, attributes)), self._record.type)
+        value = decode_json(_JSON.encode(_declared(self._shape, attributes)), self._shape.type)
         # A field that was added since gets its default, so that the next plan sees no change.
         added = {name: each for name, each in self._blank().raw.items() if name not in attributes}
         return Reply(object_of(value.raw | added), private)
@@ -75,7 +75,7 @@ class Lifecycle:
         if found is not None:
             return Reply(self._settle(call, call.outcome(found, instance), prior.value), call.private())
         # Comparing is not enough: where nothing has drifted, a method assigns the values that were there.
-        if any(id(part) in assigned for part in parts) or instance != self._record.decode(prior.value):
+        if any(id(part) in assigned for part in parts) or instance != self._shape.decode(prior.value):
             call.complain(
                 f"{self.cls.__name__}.read changed `self` and returned nothing. It must end with `return self`. "
                 "To say that the object is gone, it must return None before it sets any field."
@@ -96,12 +96,12 @@ class Lifecycle:
         if request.new.is_null:
             return Reply(request.new, request.private)
         prior = None if request.prior.is_null else request.prior
-        base = quiet = propose(self._record, request.config, prior)
+        base = quiet = propose(self._shape, request.config, prior)
         is_changing = self._differs(quiet, prior)
         edits = {} if is_changing else await self._run_plan_hook(call, request, prior, quiet)
         # The hook may be what makes this an update, and must then see the results that an update leaves unknown.
         if is_changing or (not call.errors and self._differs(_edited(quiet, edits), prior)):
-            base = propose(self._record, request.config, prior, updating=overrides(self.cls, "update"))
+            base = propose(self._shape, request.config, prior, updating=overrides(self.cls, "update"))
             edits = await self._run_plan_hook(call, request, prior, base)
         return Reply(
             _edited(base, edits),
@@ -115,11 +115,11 @@ class Lifecycle:
         prior = None if request.prior.is_null else request.prior
         if prior and not self._differs(request.new, prior):
             return Reply(request.new, request.private)
-        start = without_unknowns(self._record, request.new, prior)
+        start = without_unknowns(self._shape, request.new, prior)
         for name, value in start.raw.items():
-            storable(value, name)  # Found out later, it would leave an object that nothing can record.
+            storable(value, name)  # Found out later, it would leave an object that no state can hold.
         call.begin(timeouts_of=request.new, prior=prior, config=request.config, private=request.private)
-        instance = call.bind(with_write_only(self._record, start, request.config))
+        instance = call.bind(with_write_only(self._shape, start, request.config))
         returned = await call.run(getattr(instance, call.operation))
         if call.errors and call.context._kept is None:
             return Reply(request.prior, call.private())
@@ -146,13 +146,13 @@ class Lifecycle:
             call.begin(private=private)
             return {}
         call.begin(prior=prior, config=request.config, private=private)
-        shown = with_write_only(self._record, planned, request.config)
-        instance, before = call.bind(shown), self._record.decode(shown)
+        shown = with_write_only(self._shape, planned, request.config)
+        instance, before = call.bind(shown), self._shape.decode(shown)
         await call.run(instance.plan)
-        after = keep_spelling(self._record, call.encode(instance, planned), prior)
+        after = keep_spelling(self._shape, call.encode(instance, planned), prior)
         return {
             name: after.raw[name]
-            for name, field in self._record.fields.items()
+            for name, field in self._shape.fields.items()
             if getattr(instance, field.python_name) != getattr(before, field.python_name)
         }
 
@@ -162,20 +162,20 @@ class Lifecycle:
         return prior is None or any(each != prior.raw[name] for name, each in planned.raw.items() if name != ignored)
 
     def _replacing(self, planned: Value, prior: Value, call: Call) -> Iterator[Path]:
-        yield from replacing_paths(self._record, planned, prior, always=self._unchangeable())
+        yield from replacing_paths(self._shape, planned, prior, always=self._unchangeable())
         yield from ((name,) for name in call.context._replacing)
 
     def _unchangeable(self) -> frozenset[str]:
         if overrides(self.cls, "update"):
             return frozenset()
-        arguments = {name for name, field in self._record.fields.items() if field.options.configurable}
+        arguments = {name for name, field in self._shape.fields.items() if field.options.configurable}
         return frozenset(arguments - {timeouts.NAME} if self.cls._timeouts else arguments)
 
     def _swaps_null(self, config: Value, planned: Value, prior: Value | None) -> bool:
         """An engine lets a plan keep "" for null, or the reverse, only under the protocol's lenient flag."""
         return prior is not None and any(
             config.raw[name] != planned.raw[name]
-            for name, field in self._record.fields.items()
+            for name, field in self._shape.fields.items()
             if any(each.options.same_as_unset for each in field.walk())
         )
 
@@ -185,11 +185,11 @@ class Lifecycle:
         if self.cls._timeouts:
             value = _edited(value, {timeouts.NAME: expected.raw[timeouts.NAME]})
         with call.collecting_errors():  # from `normalize`
-            return keep_spelling(self._record, value, expected)
+            return keep_spelling(self._shape, value, expected)
         return value
 
     def _blank(self) -> Value:
-        return object_of({name: field.default or field.encode(None) for name, field in self._record.fields.items()})
+        return object_of({name: field.default or field.encode(None) for name, field in self._shape.fields.items()})
 
 
 def _edited(value: Value, edits: Mapping[str, Value]) -> Value:
@@ -198,7 +198,7 @@ def _edited(value: Value, edits: Mapping[str, Value]) -> Value:
 
 def _declared(shape: Shape, stored: Any) -> Any:
     """Stored data without the fields that the class no longer has."""
-    if isinstance(shape, Record) and isinstance(stored, dict):
+    if isinstance(shape, ObjectShape) and isinstance(stored, dict):
         return {name: _declared(field.shape, stored[name]) for name, field in shape.fields.items() if name in stored}
     if isinstance(shape, Collection) and isinstance(stored, dict):
         return {key: _declared(shape.element, item) for key, item in stored.items()}

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Final, dataclass_transform, get
 from landform.sdk.annotations import field_of
 from landform.sdk.errors import DefinitionError
 from landform.sdk.options import NO_DEFAULT, Options, attribute
-from landform.sdk.shapes import Collection, Field, Record, frozen
+from landform.sdk.shapes import Collection, Field, ObjectShape, frozen
 
 _assigned: Final[ContextVar[set[int] | None]] = ContextVar("assigned", default=None)
 
@@ -23,19 +23,19 @@ _assigned: Final[ContextVar[set[int] | None]] = ContextVar("assigned", default=N
 class Object:
     """A group of fields inside a resource, or an argument or result of a function."""
 
-    _record: ClassVar[Record]
+    _object_shape: ClassVar[ObjectShape]
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         fields: dict[str, Field] = {}
         for base in reversed(cls.__mro__[1:]):
-            fields |= vars(base)["_record"].fields if "_record" in vars(base) else {}
+            fields |= vars(base)["_object_shape"].fields if "_object_shape" in vars(base) else {}
         for name, annotation in _own_annotations(cls).items():
             field = _declare(cls, name, annotation)
             if field.name in fields and fields[field.name].python_name != name:
                 raise DefinitionError(f"{cls.__name__}.{name}: another field is called `{field.name}` too")
             fields[field.name] = field
-        cls._record = Record(cls, fields)
+        cls._object_shape = ObjectShape(cls, fields)
         for name, value in vars(cls).items():
             if isinstance(value, Options):
                 raise DefinitionError(f"{cls.__name__}.{name}: a field needs an annotation")
@@ -44,7 +44,7 @@ class Object:
     if not TYPE_CHECKING:  # A type checker would then allow assignment to any name.
 
         def __setattr__(self, name, value):
-            if (assigned := _assigned.get()) is not None and name.removesuffix("_") in self._record.fields:
+            if (assigned := _assigned.get()) is not None and name.removesuffix("_") in self._object_shape.fields:
                 assigned.add(id(self))
             super().__setattr__(name, value)
 
@@ -58,12 +58,12 @@ class Object:
     def __repr__(self) -> str:
         shown = [
             f"{field.python_name}={'<hidden>' if field.is_secret else repr(value)}"
-            for field, value in zip(self._record.fields.values(), self._values(), strict=True)
+            for field, value in zip(self._object_shape.fields.values(), self._values(), strict=True)
         ]
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def _values(self) -> list[Any]:
-        return [getattr(self, field.python_name) for field in self._record.fields.values()]
+        return [getattr(self, field.python_name) for field in self._object_shape.fields.values()]
 
 
 @contextmanager
@@ -87,7 +87,7 @@ def walk(data: object, *, is_secret: bool = False) -> Iterator[tuple[object, boo
         seen.add((id(part), is_secret))
         yield part, is_secret
         if isinstance(part, Object):
-            fields = part._record.fields.values()
+            fields = part._object_shape.fields.values()
             pending += [(vars(part).get(field.python_name), is_secret or field.is_secret) for field in fields]
         elif isinstance(part, dict | list | tuple | set | frozenset):
             pending += [(item, is_secret) for item in list(part.values() if isinstance(part, dict) else part)]

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 
-from landform.sdk.shapes import Collection, Field, Leaf, Record, Shape, frozen
+from landform.sdk.shapes import Collection, Field, Leaf, ObjectShape, Shape, frozen
 from landform.values.value import Value, object_of
 
 # Makes an object from one, and from its counterpart if it has any.
-Merge = Callable[[Record, Value, Value | None], Value]
+Merge = Callable[[ObjectShape, Value, Value | None], Value]
 
 
 def is_present(value: Value) -> bool:
@@ -18,22 +18,22 @@ def is_present(value: Value) -> bool:
 
 def merge_objects(field: Field, value: Value, other: Value | None, merge: Merge) -> Value:
     """Rebuilds each object that the field holds. Lists pair by index, dicts by key, and sets by their arguments."""
-    record, shape = field.record, field.shape
-    if record is None or not is_present(value):
+    nested, shape = field.nested, field.shape
+    if nested is None or not is_present(value):
         return value
-    merged = [merge(record, item, twin) if is_present(item) else item for item, twin in _pairs(field, value, other)]
+    merged = [merge(nested, item, twin) if is_present(item) else item for item, twin in _pairs(field, value, other)]
     if not isinstance(shape, Collection):
         return merged[0]
     return shape.of(merged, list(value.raw) if shape.kind == "map" else [])
 
 
 def merge_fields(
-    record: Record, value: Value, other: Value | None, merge: Callable[[Field, Value, Value | None], Value]
+    shape: ObjectShape, value: Value, other: Value | None, merge: Callable[[Field, Value, Value | None], Value]
 ) -> Value:
     return object_of(
         {
             name: merge(field, value.raw[name], other.raw[name] if other else None)
-            for name, field in record.fields.items()
+            for name, field in shape.fields.items()
         }
     )
 
@@ -48,20 +48,20 @@ def _pairs(field: Field, value: Value, other: Value | None) -> Iterator[tuple[Va
     elif field.shape.kind == "list":
         items, twins = value.raw, [*(others or ()), *[None] * len(value.raw)]
     else:
-        assert field.record
-        items, twins = value.raw, _set_twins(field.record, value.raw, others or ())
+        assert field.nested
+        items, twins = value.raw, _set_twins(field.nested, value.raw, others or ())
     for item, twin in zip(items, twins, strict=False):
         yield item, twin if twin and is_present(twin) else None
 
 
-def _set_twins(record: Record, items: tuple[Value, ...], others: tuple[Value, ...]) -> list[Value | None]:
+def _set_twins(shape: ObjectShape, items: tuple[Value, ...], others: tuple[Value, ...]) -> list[Value | None]:
     unused: defaultdict[Hashable, list[Value]] = defaultdict(list)
     for other in filter(is_present, others):
-        unused[_arguments(record, other)].append(other)
-    results = [name for name, field in record.fields.items() if field.options.computed]
+        unused[_arguments(shape, other)].append(other)
+    results = [name for name, field in shape.fields.items() if field.options.computed]
 
     def take(item: Value) -> Value | None:
-        candidates = unused[_arguments(record, item)]
+        candidates = unused[_arguments(shape, item)]
         for index, other in enumerate(candidates):
             pairs = [(item.raw[name], other.raw[name]) for name in results]
             if all(a == b for a, b in pairs if is_present(a) and is_present(b)):
@@ -71,16 +71,16 @@ def _set_twins(record: Record, items: tuple[Value, ...], others: tuple[Value, ..
     return [take(item) if is_present(item) else None for item in items]
 
 
-def _arguments(record: Record, value: Value) -> Hashable:
+def _arguments(shape: ObjectShape, value: Value) -> Hashable:
     """What identifies an item of a set, before and after its results are filled in."""
     parts: list[Hashable] = []
-    for name, field in record.fields.items():
+    for name, field in shape.fields.items():
         part = field.default if value.raw[name].is_null and field.default else value.raw[name]
         if field.options.computed:
             continue
-        if field.record and is_present(part):
+        if field.nested and is_present(part):
             inner = [item for item, _ in _pairs(field, part, None) if is_present(item)]
-            parts.append(frozenset(_arguments(field.record, item) for item in inner))
+            parts.append(frozenset(_arguments(field.nested, item) for item in inner))
         else:
             parts.append(_meaning(field, part))
     return tuple(parts)
@@ -90,7 +90,7 @@ def means_the_same(field: Field, a: Value, b: Value) -> bool:
     return a.is_wholly_known and b.is_wholly_known and (a == b or _meaning(field, a) == _meaning(field, b))
 
 
-def keep_spelling(record: Record, new: Value, old: Value | None) -> Value:
+def keep_spelling(shape: ObjectShape, new: Value, old: Value | None) -> Value:
     """What a method returned, in the old spelling wherever only the spelling differs.
 
     Services seldom tell an empty collection from none, so in an argument those two count as one.
@@ -105,7 +105,7 @@ def keep_spelling(record: Record, new: Value, old: Value | None) -> Value:
             return old
         return merge_objects(field, new, old, keep_spelling)
 
-    return merge_fields(record, new, old, respell)
+    return merge_fields(shape, new, old, respell)
 
 
 def _meaning(field: Field, value: Value) -> Hashable:
@@ -122,7 +122,7 @@ def _meaning(field: Field, value: Value) -> Hashable:
 def _shape_meaning(shape: Shape, value: Value) -> Hashable:
     if isinstance(shape, Leaf) or not is_present(value):
         return frozen(shape.decode(value))
-    if isinstance(shape, Record):
+    if isinstance(shape, ObjectShape):
         return tuple([_meaning(field, value.raw[name]) for name, field in shape.fields.items()])
     assert isinstance(shape, Collection)
     if shape.kind == "map":

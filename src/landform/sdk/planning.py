@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from landform.sdk.pairing import is_present, means_the_same, merge_fields, merge_objects
-from landform.sdk.shapes import Collection, Field, Record
+from landform.sdk.shapes import Collection, Field, ObjectShape
 from landform.values.marks import unknown_as_null
 from landform.values.paths import Path, Step
 from landform.values.value import Value, integer, null, string, unknown
 
 
-def propose(record: Record, config: Value, prior: Value | None, *, updating: bool = False) -> Value:
+def propose(shape: ObjectShape, config: Value, prior: Value | None, *, updating: bool = False) -> Value:
     """The object that the configuration asks for. An update may change each result that is not stable."""
 
     def propose_field(field: Field, value: Value, old: Value | None) -> Value:
@@ -26,29 +26,29 @@ def propose(record: Record, config: Value, prior: Value | None, *, updating: boo
         value = merge_objects(field, value, old, propose_object)
         return old if old and means_the_same(field, value, old) else value
 
-    def propose_object(record: Record, value: Value, old: Value | None) -> Value:
-        return merge_fields(record, value, old, propose_field)
+    def propose_object(shape: ObjectShape, value: Value, old: Value | None) -> Value:
+        return merge_fields(shape, value, old, propose_field)
 
-    return propose_object(record, config, prior)
+    return propose_object(shape, config, prior)
 
 
-def with_defaults(record: Record, config: Value, _: Value | None = None) -> Value:
+def with_defaults(shape: ObjectShape, config: Value, _: Value | None = None) -> Value:
     def fill(field: Field, value: Value, _: Value | None) -> Value:
         return merge_objects(field, field.default if value.is_null and field.default else value, None, with_defaults)
 
-    return merge_fields(record, config, None, fill)
+    return merge_fields(shape, config, None, fill)
 
 
-def with_write_only(record: Record, planned: Value, config: Value | None) -> Value:
+def with_write_only(shape: ObjectShape, planned: Value, config: Value | None) -> Value:
     """The planned value with its write-only arguments, which only the configuration holds."""
 
     def restore(field: Field, value: Value, given: Value | None) -> Value:
         return given if given and field.options.write_only else merge_objects(field, value, given, with_write_only)
 
-    return merge_fields(record, planned, config, restore)
+    return merge_fields(shape, planned, config, restore)
 
 
-def without_unknowns(record: Record, planned: Value, prior: Value | None) -> Value:
+def without_unknowns(shape: ObjectShape, planned: Value, prior: Value | None) -> Value:
     """What `create` and `update` start from: a result that they do not set stays as it was, or null."""
 
     def fill(field: Field, value: Value, old: Value | None) -> Value:
@@ -56,22 +56,22 @@ def without_unknowns(record: Record, planned: Value, prior: Value | None) -> Val
             return old
         return value if value.is_wholly_known else unknown_as_null(merge_objects(field, value, old, without_unknowns))
 
-    return merge_fields(record, planned, prior, fill)
+    return merge_fields(shape, planned, prior, fill)
 
 
 def replacing_paths(
-    record: Record, planned: Value, prior: Value, path: Path = (), always: frozenset[str] = frozenset()
+    shape: ObjectShape, planned: Value, prior: Value, path: Path = (), always: frozenset[str] = frozenset()
 ) -> Iterator[Path]:
     """Either object may be null, for a nested one that comes or goes. `always` names more fields that force it."""
-    for name, field in record.fields.items():
+    for name, field in shape.fields.items():
         new, old = (each.raw[name] if is_present(each) else null(field.shape.type) for each in (planned, prior))
         if means_the_same(field, new, old):
             continue
         if field.options.forces_replacement or name in always:
             if not (old.is_null and _is_vacant(field, new)) and not (new.is_null and _is_vacant(field, old)):
                 yield (*path, name)
-        elif field.record and any(inner.options.forces_replacement for inner in field.record.walk()):
-            yield from _nested_replacing_paths(field, field.record, new, old, (*path, name))
+        elif field.nested and any(inner.options.forces_replacement for inner in field.nested.walk()):
+            yield from _nested_replacing_paths(field, field.nested, new, old, (*path, name))
 
 
 def _is_vacant(field: Field, value: Value) -> bool:
@@ -79,19 +79,19 @@ def _is_vacant(field: Field, value: Value) -> bool:
     return isinstance(field.shape, Collection) and value.raw in ((), {})
 
 
-def _nested_replacing_paths(field: Field, record: Record, new: Value, old: Value, path: Path) -> Iterator[Path]:
+def _nested_replacing_paths(field: Field, shape: ObjectShape, new: Value, old: Value, path: Path) -> Iterator[Path]:
     if not new.is_known or (
         field.shape.type.kind == "set" and _forcing_parts(field, new) != _forcing_parts(field, old)
     ):
         yield path
     elif not isinstance(field.shape, Collection):
-        yield from replacing_paths(record, new, old, path)
+        yield from replacing_paths(shape, new, old, path)
     elif field.shape.kind != "set":
-        news, olds, nothing = _by_step(new), _by_step(old), null(record.type)
+        news, olds, nothing = _by_step(new), _by_step(old), null(shape.type)
         for step in news | olds:
             item = news.get(step, nothing)
             inner = (*path, step)
-            yield from replacing_paths(record, item, olds.get(step, nothing), inner) if item.is_known else [inner]
+            yield from replacing_paths(shape, item, olds.get(step, nothing), inner) if item.is_known else [inner]
 
 
 def _by_step(collection: Value) -> dict[Step, Value]:
@@ -106,12 +106,12 @@ def _forcing_parts(field: Field, items: Value) -> Counter[Value]:
     def blank(field: Field, value: Value, _: Value | None) -> Value:
         if field.options.forces_replacement:
             return value
-        if field.record and any(inner.options.forces_replacement for inner in field.record.walk()):
+        if field.nested and any(inner.options.forces_replacement for inner in field.nested.walk()):
             return merge_objects(field, value, None, blank_object)
         return null(field.shape.type)
 
-    def blank_object(record: Record, value: Value, _: Value | None) -> Value:
-        return merge_fields(record, value, None, blank)
+    def blank_object(shape: ObjectShape, value: Value, _: Value | None) -> Value:
+        return merge_fields(shape, value, None, blank)
 
-    assert field.record
-    return Counter(blank_object(field.record, item, None) if is_present(item) else item for item in items.raw or ())
+    assert field.nested
+    return Counter(blank_object(field.nested, item, None) if is_present(item) else item for item in items.raw or ())

@@ -9,7 +9,7 @@ import msgspec
 from landform.schema import FunctionSchema
 from landform.sdk.resources import Provider, overrides, type_name_of
 from landform.sdk.schemas import description_of
-from landform.sdk.shapes import Collection, Field, Leaf, Record
+from landform.sdk.shapes import Collection, Field, Leaf, ObjectShape
 from landform.sdk.validators import Rule, choices_text
 from landform.values.json_codec import to_plain
 
@@ -22,10 +22,10 @@ def reference(provider: type[Provider], name: str) -> str:
 def _sections(provider: type[Provider], name: str) -> Iterator[str]:
     yield f"# Reference: the `{name}` provider"
     yield f"Its source address is `landform.local/python/{name}`."
-    yield from _record(provider._record)
+    yield from _object_shape(provider._object_shape)
     for resource in provider._resources:
         yield f"## Resource `{type_name_of(resource, name)}`"
-        yield from _record(resource._record)
+        yield from _object_shape(resource._object_shape)
         if not overrides(resource, "update"):
             yield (
                 "A change of any argument" + (" but `timeouts`" if resource._timeouts else "") + " forces replacement."
@@ -33,7 +33,7 @@ def _sections(provider: type[Provider], name: str) -> Iterator[str]:
         yield "It can be imported." if overrides(resource, "import_id") else "It cannot be imported."
     for data_source in provider._data_sources:
         yield f"## Data source `{type_name_of(data_source, name)}`"
-        yield from _record(data_source._record, can_replace=False)
+        yield from _object_shape(data_source._object_shape, can_replace=False)
     for function in provider._functions:
         schema = function.schema()
         yield f"## Function `provider::{name}::{function.name}`"
@@ -41,26 +41,26 @@ def _sections(provider: type[Provider], name: str) -> Iterator[str]:
         yield schema.description
 
 
-def _record(record: Record, *, can_replace: bool = True) -> Iterator[str]:
-    yield description_of(record)
-    if record.fields:
-        yield "\n".join(["| Name | Type | Use | Notes |", "|---|---|---|---|", *_rows(record, "", False, can_replace)])
+def _object_shape(shape: ObjectShape, *, can_replace: bool = True) -> Iterator[str]:
+    yield description_of(shape)
+    if shape.fields:
+        yield "\n".join(["| Name | Type | Use | Notes |", "|---|---|---|---|", *_rows(shape, "", False, can_replace)])
 
 
-def _rows(record: Record, prefix: str, in_result: bool, can_replace: bool) -> Iterator[str]:
-    for name, field in record.fields.items():
+def _rows(shape: ObjectShape, prefix: str, in_result: bool, can_replace: bool) -> Iterator[str]:
+    for name, field in shape.fields.items():
         is_result = in_result or not field.options.configurable
         use = "result" if is_result else _use(field)
         notes = " ".join(filter(None, _notes(field, can_replace))).replace("\n", " ")
         cells = (f"`{prefix}{name}`", _type(field), use, notes)
         yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
-        if field.record:
+        if field.nested:
             inner = f"{prefix}{name}{'[*]' if isinstance(field.shape, Collection) else ''}."
-            yield from _rows(field.record, inner, is_result, can_replace)
+            yield from _rows(field.nested, inner, is_result, can_replace)
 
 
 def _type(field: Field) -> str:
-    if field.record is None:
+    if field.nested is None:
         return f"`{field.shape.type!r}`"
     noun = "block" if field.options.is_block else "object"
     return f"{field.shape.kind} of {noun}s" if isinstance(field.shape, Collection) else noun

@@ -32,13 +32,13 @@ def overrides(cls: type, method: str) -> bool:
 
 
 def _refuse(cls: type[Object], test: Callable[[Options], object], reason: str) -> None:
-    for field in cls._record.walk():
+    for field in cls._object_shape.walk():
         if test(field.options):
             raise DefinitionError(f"{cls.__name__}.{field.python_name}: {reason}")
 
 
 def _refuse_names(cls: type[Object], reserved: set[str]) -> None:
-    for name in sorted(reserved & cls._record.fields.keys()):
+    for name in sorted(reserved & cls._object_shape.fields.keys()):
         raise DefinitionError(f"{cls.__name__}.{name}: the language itself uses this name")
 
 

@@ -6,39 +6,39 @@ import inspect
 
 from landform.schema import Attribute, Block, Nested, ProviderSchema, ResourceSchema
 from landform.sdk.resources import Provider, type_name_of
-from landform.sdk.shapes import Collection, Field, Record
+from landform.sdk.shapes import Collection, Field, ObjectShape
 
 
 def provider_schema(provider: type[Provider], name: str) -> ProviderSchema:
     return ProviderSchema(
-        config=_block(provider._record, is_stored=False),
+        config=_block(provider._object_shape, is_stored=False),
         resources={
-            type_name_of(each, name): ResourceSchema(_block(each._record), each._version)
+            type_name_of(each, name): ResourceSchema(_block(each._object_shape), each._version)
             for each in provider._resources
         },
         data_sources={
-            type_name_of(each, name): ResourceSchema(_block(each._record)) for each in provider._data_sources
+            type_name_of(each, name): ResourceSchema(_block(each._object_shape)) for each in provider._data_sources
         },
         functions={each.name: each.schema() for each in provider._functions},
     )
 
 
-def description_of(record: Record) -> str:
+def description_of(shape: ObjectShape) -> str:
     """The docstring that the author wrote, as opposed to the one that `dataclass` makes up."""
-    text = inspect.cleandoc(record.python.__doc__ or "")
-    return "" if text.startswith(f"{record.python.__name__}(") else text
+    text = inspect.cleandoc(shape.python.__doc__ or "")
+    return "" if text.startswith(f"{shape.python.__name__}(") else text
 
 
-def _block(record: Record, *, is_stored: bool = True) -> Block:
-    fields = record.fields.items()
+def _block(shape: ObjectShape, *, is_stored: bool = True) -> Block:
+    fields = shape.fields.items()
     return Block(
         {name: _attribute(field, is_stored) for name, field in fields if not field.options.is_block},
         {
-            name: _nested(field, field.record, is_stored)
+            name: _nested(field, field.nested, is_stored)
             for name, field in fields
-            if field.options.is_block and field.record
+            if field.options.is_block and field.nested
         },
-        description_of(record),
+        description_of(shape),
         markdown=True,
     )
 
@@ -48,7 +48,7 @@ def _attribute(field: Field, is_stored: bool) -> Attribute:
     required = field.is_required and not options.env
     return Attribute(
         type=field.shape.type,
-        nested=_nested(field, field.record, is_stored) if field.record else None,
+        nested=_nested(field, field.nested, is_stored) if field.nested else None,
         required=required,
         optional=options.configurable and not required,
         # An engine lets a provider fill in only what is computed.
@@ -61,8 +61,8 @@ def _attribute(field: Field, is_stored: bool) -> Attribute:
     )
 
 
-def _nested(field: Field, record: Record, is_stored: bool) -> Nested:
-    inner, options = _block(record, is_stored=is_stored), field.options
+def _nested(field: Field, shape: ObjectShape, is_stored: bool) -> Nested:
+    inner, options = _block(shape, is_stored=is_stored), field.options
     if not options.is_block:
         return Nested(field.shape.kind if isinstance(field.shape, Collection) else "single", Block(inner.attributes))
     block = Block(

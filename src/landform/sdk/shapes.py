@@ -83,7 +83,7 @@ class Collection(Shape):
 
 
 class Field:
-    """A named field and its shape. `record` is the class of the objects that it holds, if it holds any."""
+    """A named field and its shape. `nested` is the shape of the objects that it holds, if it holds any."""
 
     def __init__(self, python_name: str, shape: Shape, options: Options) -> None:
         self.python_name = python_name
@@ -91,7 +91,7 @@ class Field:
         self.shape = shape
         self.options = options
         inner = shape.element if isinstance(shape, Collection) else shape
-        self.record = inner if isinstance(inner, Record) else None
+        self.nested = inner if isinstance(inner, ObjectShape) else None
         has_default = options.default is not NO_DEFAULT and options.default is not None
         self.default = shape.encode(options.default) if has_default else None
 
@@ -113,8 +113,8 @@ class Field:
     def walk(self) -> Iterator[Field]:
         """This field, and those within it at every depth."""
         yield self
-        if self.record:
-            yield from self.record.walk()
+        if self.nested:
+            yield from self.nested.walk()
 
     def encode(self, source: object) -> Value:
         """What is to be stored: absent blocks are empty, and what is write-only is null."""
@@ -128,7 +128,7 @@ class Field:
             raise error.within(self.name) from None
 
 
-class Record(Shape):
+class ObjectShape(Shape):
     def __init__(self, python: type, fields: Mapping[str, Field]) -> None:
         self.python = python
         self.fields = fields
