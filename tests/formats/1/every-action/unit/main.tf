@@ -1,0 +1,2 @@
+variable "text" {}
+resource "terraform_data" "inner" { input = var.text }
