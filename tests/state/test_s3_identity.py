@@ -49,6 +49,7 @@ def aws():
         yield server
 
 
+CREDENTIALS = "[team]\naws_access_key_id = team\naws_secret_access_key = s\n"
 KEYS = {"AWS_ACCESS_KEY_ID": "env", "AWS_SECRET_ACCESS_KEY": "s"}
 WEB = {"AWS_ROLE_ARN": f"{ROLE}web", "AWS_WEB_IDENTITY_TOKEN_FILE": "token"}
 CASES = {
@@ -88,8 +89,7 @@ region = ap-south-1
 role_arn = {ROLE}ci
 web_identity_token_file = {project / "token"}
 """
-    credentials = "[team]\naws_access_key_id = team\naws_secret_access_key = s\n"
-    write_files(Path(project.env["HOME"]), {".aws/config": config, ".aws/credentials": credentials})
+    write_files(Path(project.env["HOME"]), {".aws/config": config, ".aws/credentials": CREDENTIALS})
     project.write("token", "a-token")
     project.env = {name: value for name, value in project.env.items() if name not in KEYS} | variables
     place = {"bucket": "states", "key": "k", "region": "eu-west-2", "endpoints": dict.fromkeys(("s3", "sts"), aws.url)}
@@ -97,6 +97,21 @@ web_identity_token_file = {project / "token"}
     use_backend(BackendSettings("s3", place | dict.fromkeys(skips, True) | {"max_retries": 1} | arguments))
     project.run(program, "init")
     assert list(dict.fromkeys(aws.seen)) == expected
+
+
+@pytest.mark.parametrize(("more", "region"), [({}, "eu-west-2"), ({"sts_region": "us-west-1"}, "us-west-1")])
+def test_with_no_endpoint_a_profiles_role_is_assumed_in_the_region(context, more, region):
+    def never_send(request, **_):
+        raise InterruptedError(request.url)
+
+    require_loopback_only()
+    config = f"[profile admin]\nrole_arn = {ROLE}admin\nsource_profile = team\nregion = ap-south-1\n"
+    write_files(Path(context.env["HOME"]), {".aws/config": config, ".aws/credentials": CREDENTIALS})
+    arguments = {"region": "eu-west-2", "profile": "admin", "skip_metadata_api_check": True, "max_retries": 0} | more
+    with aws_session(context, arguments) as session:
+        session.register("before-send", never_send)
+        with pytest.raises(InterruptedError, match=re.escape(f"https://sts.{region}.amazonaws.com/")):
+            session.identity.get_frozen_credentials()
 
 
 @pytest.mark.parametrize(("exempt", "proxied"), [("", True), (".s3.test", False)])
