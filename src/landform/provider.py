@@ -6,8 +6,9 @@ diagnostics, because a failed call can still return an object; a provider that c
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
+from typing import Final, Protocol
 
 from msgspec import Struct
 
@@ -19,6 +20,9 @@ from landform.values.paths import Path
 from landform.values.value import Value
 
 Diagnostics = Sequence[Diagnostic]
+
+# Gives the sensitive text in the running call's values, so that a provider in this process can mask its log.
+call_secrets: Final[ContextVar[Callable[[], Iterable[str]]]] = ContextVar("call_secrets", default=tuple)
 
 
 class Reply(Struct, frozen=True):

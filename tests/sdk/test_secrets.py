@@ -1,4 +1,4 @@
-"""The SDK's own masking, which is all there is under OpenTofu and Terraform."""
+"""The SDK's masking. Under OpenTofu and Terraform it knows only the fields that are declared secret."""
 
 import json
 import logging
@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from landform import sdk
+from landform import Workspace, sdk
 from landform.context import Context
 from landform.diagnostics import Error
 from landform.masking import MASK
@@ -100,6 +100,31 @@ def test_the_log_is_masked_with_its_tracebacks_and_on_any_thread(bench, caplog):
     with caplog.at_level(logging.INFO, "landform"):
         assert not bench(Login).apply(password=SECRET)
     assert (caplog.text.count(MASK), "Traceback" in caplog.text, "4711" in caplog.text) == (2, True, False)
+
+
+def test_the_log_hides_a_sensitive_value_in_an_ordinary_argument(tmp_path, env, caplog):
+    class Note(Inert):
+        text: str
+
+        def create(self):
+            self.context.log.info("writing %r", self.text)
+
+    class Desk(sdk.Provider, resources=[Note]):
+        pass
+
+    config = """
+    terraform {
+      required_providers {
+        desk = { source = "landform.local/python/desk" }
+      }
+    }
+    variable "text" { sensitive = true }
+    resource "desk_note" "a" { text = var.text }
+    """
+    (tmp_path / "main.tf").write_text(config)
+    with caplog.at_level(logging.INFO, "landform"):
+        Workspace(tmp_path, variables={"text": SECRET}, providers={"desk": Desk}, env=env).apply()
+    assert caplog.messages == [f"writing '{MASK}'"]
 
 
 def check(text: str) -> str:

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from typing import Final
 
 from landform.masking import mask
+from landform.provider import call_secrets
 from landform.sdk.objects import walk
 
 _LONGEST_NUMBER_BITS: Final = 512  # Python refuses to print a huge int.
@@ -30,12 +31,18 @@ def secrets_in(data: object, *, is_secret: bool = False) -> Iterator[str]:
 
 @contextmanager
 def masking_log(log: logging.Logger, secrets: Callable[[], list[str]]) -> Iterator[None]:
+    """Masks these secrets, and those that the engine knows to be in the running call."""
+    marked = call_secrets.get()
+
+    def source() -> list[str]:
+        return [*secrets(), *marked()]
+
     log.addFilter(_mask_record)  # does nothing if it is there already
-    _sources.add(secrets)
+    _sources.add(source)
     try:
         yield
     finally:
-        _sources.discard(secrets)
+        _sources.discard(source)
 
 
 def _mask_record(record: logging.LogRecord) -> bool:

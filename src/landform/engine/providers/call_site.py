@@ -17,6 +17,7 @@ from landform.diagnostics import Blame, Diagnostic, Error, Range, Severity
 from landform.engine.findings import Findings
 from landform.language.bodies import CompiledBody
 from landform.plans.rules.blocks import mark_sensitive
+from landform.provider import call_secrets
 from landform.schema import Block
 from landform.values.convert import convert
 from landform.values.types import NUMBER, STRING
@@ -62,6 +63,7 @@ class CallSite:
 
     async def answer(self, call: Awaitable[T]) -> T:
         """Awaits a call, which raises if the provider cannot be reached."""
+        call_secrets.set(self.secrets)
         try:
             return await call
         except Error as error:
