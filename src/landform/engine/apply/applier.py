@@ -24,6 +24,7 @@ from landform.engine.graph.nodes import OutputNode, ResourceNode
 from landform.engine.graph.scheduler import Job
 from landform.events import ApplyStarted
 from landform.plans.model import Action, Changeset
+from landform.plans.rules.schema_changes import fit_to_schemas
 from landform.state.model import Slot
 from landform.state.recorder import Recorder, Update
 
@@ -33,6 +34,7 @@ async def apply_plan(
 ) -> int:
     """Returns how many planned updates turned out to change nothing."""
     check_files_unchanged(changeset.files, run.functions)
+    changeset = fit_to_schemas(changeset, run.providers.schemas)
     async with open_recorder as recorder:
         if changeset.options.mode == "refresh-only":
             _save_refresh(run, changeset, recorder)
