@@ -86,3 +86,19 @@ def test_the_same_text_elsewhere_is_shown(landform, configure):
         'resource "terraform_data" "a" { input = sensitive("prod") }\nresource "terraform_data" "b" { input = "prod" }'
     )
     assert landform("plan").stdout.count('"prod"') == 1
+
+
+@pytest.mark.parametrize(
+    ("secret", "expression"),
+    [
+        (json.dumps({"key": f'"{OLD}"'}), "jsondecode(%s).key"),
+        (f"admin:{OLD}", 'split(":", %s)[1]'),
+        (b64encode(OLD.encode()).decode(), "base64decode(%s)"),
+    ],
+)
+def test_a_piece_of_it_is_hidden(landform, configure, secret, expression):
+    output = f'output "o" {{ value = {expression % "terraform_data.a.output"} }}'
+    configure(f'variable "key" {{ sensitive = true }}\nresource "terraform_data" "a" {{ input = var.key }}\n{output}')
+    applied = landform("apply", "-auto-approve", f"-var=key={secret}").stdout
+    assert "o = (sensitive value)" in applied
+    assert not leaks(applied + landform("plan", "-destroy", "-var=key=other").stdout)

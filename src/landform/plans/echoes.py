@@ -5,12 +5,13 @@ would differ from the peers', and outputs that they accept would be refused. So 
 
 - In the resource itself, `output` is hidden wherever `input` is sensitive.
 - From there the secret travels unmarked, so it is recognised by its value: in the outputs, in the resources that depend
-  on the `terraform_data`, and in text. Escapes, another case and base64 are seen through. A hash or a slice is not.
+  on the `terraform_data`, and in text. Escapes, another case and base64 are seen through, and so is a value that is
+  a piece of a secret, as `split` or `jsondecode` gives. A hash is not, nor a piece inside other text.
 """
 
 from __future__ import annotations
 
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Final
@@ -31,6 +32,7 @@ from landform.values.types import DYNAMIC, NUMBER, STRING
 from landform.values.value import SENSITIVE, Value, children
 
 _TYPE: Final = "terraform_data"
+_SHORTEST_PIECE: Final = 6  # shorter words are found in a long secret by chance
 
 
 class _Attributes(Struct):
@@ -70,6 +72,8 @@ class Echoes:
             self._blocks.add(str(address.config))
         for text in _sensitive_texts(given, is_sensitive=False):
             forms = {text, b64encode(text.encode(errors="replace")).decode()}
+            with suppress(ValueError):
+                forms.add(b64decode(text, validate=True).decode() or text)
             self._secrets |= forms
             self._folded |= {each.lower() for each in forms}
 
@@ -140,7 +144,12 @@ class Echoes:
             yield from [(step, *path) for step, child in steps_into(value) for path in self._paths(child)]
 
     def _is_secret(self, text: str) -> bool:
-        return text.lower() in self._folded or self._holds_secret(text)
+        folded = text.lower()
+        if len(text) >= _SHORTEST_PIECE:
+            spellings = {folded, json.encode(folded).decode()[1:-1]}
+            if any(each in secret for secret in self._folded for each in spellings):
+                return True
+        return folded in self._folded or self._holds_secret(text)
 
     def _holds_secret(self, text: str) -> bool:
         return mask(text, self._secrets) != text or mask(text.lower(), self._folded) != text.lower()
