@@ -10,9 +10,8 @@ from typing import Any
 from landform.context import Context
 from landform.diagnostics import ExternalError
 from landform.durations import parse_duration
-from landform.events import Event
+from landform.events import Event, Listener
 from landform.limits import MAX_FILE_BYTES
-from landform.operations.listeners import listener_for
 
 __all__ = [
     "MAX_FILE_BYTES",
@@ -76,9 +75,11 @@ def current_platform() -> str:
 
 def locked_providers(directory: str | os.PathLike[str] = ".") -> dict[str, str]:
     """The version of each provider in a module's lock file, by its address."""
+    if not Path(directory, ".terraform.lock.hcl").exists():
+        return {}  # spares `landform version` the import of the installer
     from landform.install.providers.lockfile import read_locks
 
-    locks = read_locks(_context(Path(directory).absolute()))
+    locks = read_locks(_context(Path(directory).absolute(), lambda _: None))
     return dict(sorted((str(source), lock.version) for source, lock in locks.items()))
 
 
@@ -90,9 +91,11 @@ def serve_provider(
 ) -> None:
     """Serves a packaged Python provider as a plugin until the engine stops it. `announce` prints the handshake."""
     from landform.operations import python_providers
+    from landform.operations.listeners import listener_for
 
-    python_providers.serve_provider(name, Path(package).absolute(), _context(Path.cwd(), on_event), announce)
+    context = _context(Path.cwd(), listener_for(on_event))
+    python_providers.serve_provider(name, Path(package).absolute(), context, announce)
 
 
-def _context(directory: Path, on_event: Callable[[Event], object] | None = None) -> Context:
-    return Context(directory, dict(os.environ), listener_for(on_event), directory)
+def _context(directory: Path, emit: Listener) -> Context:
+    return Context(directory, dict(os.environ), emit, directory)

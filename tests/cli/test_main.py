@@ -172,3 +172,15 @@ def test_completion_in_a_real_shell(tmp_path, env, shell, line, expected):
     env |= {"L": f"landform {line}", "PATH": f"{Path(LANDFORM).parent}:{env['PATH']}"}
     done = subprocess.run([require(shell), "-c", script], cwd=tmp_path, env=env, capture_output=True, text=True)
     assert sorted(done.stdout.split()) == expected
+
+
+@pytest.mark.parametrize("module", ["landform.cli.start", "landform.cli.main"])
+def test_version_loads_no_engine_through_either_entry_point(tmp_path, env, module):
+    """Scripts that were installed with the first release call the second."""
+    script = f"import sys; from {module} import main; status = main(); print(*sys.modules); sys.exit(status)"
+    done = subprocess.run([sys.executable, "-c", script, "version"], cwd=tmp_path, env=env, capture_output=True)
+    assert done.returncode == 0 and done.stdout.startswith(b"landform v")
+    loaded = done.stderr.decode().split()
+    parts = {name.split(".")[1] for name in loaded if name.startswith("landform.")}
+    assert "cli" in parts and not parts & {"config", "engine", "operations", "plugins", "syntax", "values", "workspace"}
+    assert not {"asyncio", "httpx"} & set(loaded)

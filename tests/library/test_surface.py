@@ -2,12 +2,16 @@
 
 import configparser
 import inspect
+import shutil
+import subprocess
+import sys
 from importlib import import_module, resources
 from pathlib import Path
 
 import landform
 from landform import events
 
+ROOT = Path(__file__).parents[2]
 MODULES = [
     "landform",
     *(f"landform.{name}" for name in ("events", "render", "sdk", "testing", "tftest", "tools", "version")),
@@ -71,11 +75,19 @@ def test_the_surface_is_as_recorded():
 
 def test_the_command_line_is_allowed_only_these_modules():
     contracts = configparser.ConfigParser()
-    contracts.read(Path(__file__).parents[2] / ".importlinter")
+    contracts.read(ROOT / ".importlinter")
     allowed = {
         line.split()[-1] for line in contracts["importlinter:contract:facade"]["ignored_imports"].strip().splitlines()
     }
     assert allowed - set(MODULES) == {"landform.cli.**"}
+
+
+def test_a_private_import_in_the_command_line_breaks_the_contract(tmp_path):
+    shutil.copytree(ROOT / "src/landform", tmp_path / "landform", ignore=shutil.ignore_patterns("__pycache__"))
+    (tmp_path / "landform/cli/commands/extra.py").write_text("from landform.render.plan import PlanText\n")
+    linter = [Path(sys.executable).with_name("lint-imports"), "--no-cache", "--contract=facade"]
+    done = subprocess.run([*linter, f"--config={ROOT}/.importlinter"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1 and "landform.cli.commands.extra -> landform.render.plan" in done.stdout
 
 
 def test_both_workspaces_have_the_same_methods():

@@ -21,7 +21,10 @@ def run_pytest(directory, env):
 
 def test_a_run_that_does_not_use_the_plugin_does_not_load_the_engine(tmp_path, env):
     test = "import sys\ndef test():\n    assert sorted(n for n in sys.modules if n.startswith('landform')) == "
-    write_files(tmp_path, {"test_it.py": test + "['landform', 'landform.testing', 'landform.testing.plugin']"})
+    write_files(
+        tmp_path,
+        {"test_it.py": test + "['landform', 'landform.exports', 'landform.testing', 'landform.testing.plugin']"},
+    )
     assert "1 passed" in run_pytest(tmp_path, env)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from landform import Diagnostic, Error
+from landform import ConfigError, Diagnostic, Error
 from landform.cli.command import JSON_FLAG, VARIABLE_FLAGS, Command, Invocation
 from landform.cli.flags import Flag
 
@@ -13,6 +13,9 @@ def _run(invocation: Invocation) -> int:
     report, flags = invocation.report, invocation.flags
     report.warns_on_stdout = True
     try:
+        for name in invocation.arguments:
+            if not invocation.path(name).is_dir():
+                raise ConfigError("Unreadable module directory", f"{name} is not a directory.")
         workspace = invocation.workspace(*invocation.arguments)
         found = workspace.validate(tests=not flags.on("no-tests"), test_directory=flags.text("test-directory"))
     except Error as error:
