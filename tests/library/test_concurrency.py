@@ -129,6 +129,34 @@ def test_locked_keeps_others_out(make_module, env):
     assert second.apply().added == 1
 
 
+def test_a_second_thread_may_read_but_not_write(make_module, env):
+    gate = Gate()
+    ws = landform.Workspace(make_module(CHAIN), providers=lab(gate), env=env)
+    with ThreadPoolExecutor(1) as pool:
+        applying = pool.submit(ws.apply)
+        assert gate.reached.wait(PATIENCE)
+        try:
+            for operation in (ws.plan, ws.destroy, lambda: ws.forget("lab_step.a"), ws.locked().__enter__):
+                with pytest.raises(landform.LockError, match="Another thread"):
+                    operation()
+            assert instances(ws.state()) == []
+        finally:
+            gate.opened.set()
+    assert applying.result().added == len(instances(ws.state())) == 2
+
+
+def test_the_lock_is_kept_until_its_last_holder_leaves(make_module, env):
+    path = make_module('resource "terraform_data" "a" {}')
+    ws, other = landform.Workspace(path, env=env), landform.Workspace(path, env=env)
+    first = ws.locked()
+    first.__enter__()
+    with ws.locked():
+        first.__exit__(None, None, None)
+        with pytest.raises(landform.LockError):
+            other.plan()
+    assert other.apply().added == ws.destroy().destroyed == 1
+
+
 def test_an_interrupt_saves_the_call_in_flight(make_module, env):
     gate = Gate()
     ws = landform.Workspace(make_module(CHAIN), providers=lab(gate), env=env)

@@ -49,7 +49,7 @@ def test_the_fields_of_a_change(open_app):
     assert (change.provider, change.reason) == ("terraform.io/builtin/terraform", "replace_because_cannot_update")
     assert change.replace_paths == (("triggers_replace",),)
     assert change.unknown_paths == (("id",), ("output",))
-    assert change.sensitive_paths == (("input", "keys", 1),)
+    assert change.sensitive_paths == (("input", "keys", 1), ("output", "keys", 1))
     assert change.after["input"]["keys"][1] == "hunter2"
 
 
@@ -60,6 +60,18 @@ def test_sensitive_inputs_and_outputs(open_app):
     assert "hunter2" in plan.render(show_sensitive=True)
     ws.apply(pickle.loads(pickle.dumps(plan)))
     assert plan.sensitive_outputs == ws.state().sensitive_outputs == {"key"}
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_a_sensitive_input_stays_so_in_the_state(open_app, tmp_path, saved):
+    ws = open_app()
+    plan = ws.plan()
+    assert plan.changes[0].sensitive_paths == (("input", "keys", 1),)
+    assert plan.to_json()["variables"]["key"] == {"value": "hunter2"}
+    plan.save(tmp_path / "plan")
+    ws.apply(tmp_path / "plan" if saved else plan)
+    assert "hunter2" not in ws.render_state() + ws.plan(destroy=True).render()
+    assert not ws.plan().has_changes
 
 
 @pytest.mark.parametrize("format", ["text", "markdown", "html", "json"])

@@ -63,6 +63,7 @@ def test_named_workspaces(ws, open_workspace, path):
 
 def test_pull_push_and_restore(ws):
     earlier = landform.State.from_bytes(ws.pull_state())
+    ws.push_state(ws.pull_state())
     ws.forget(B)
     with pytest.raises(landform.ConfigError, match="is older"):
         ws.push_state(earlier)
@@ -96,6 +97,18 @@ def test_migrating_needs_consent(ws, open_workspace, make_module, path):
     ws.init(backend_config={"path": "second.state"}, migrate_state=True, confirm=lambda _: True)
     assert landform.State.load(path / "second.state").filter(A)
     assert ws.instances() == open_workspace(path).instances() == [A, B]
+
+
+def test_an_answer_that_must_be_awaited_is_no_consent(ws, make_module, path):
+    async def refuse(*question):
+        return False
+
+    with pytest.raises(landform.ConfigError, match="Unsupported callback"):
+        ws.replace_provider("terraform.io/builtin/terraform", "acme/other", approve=refuse)
+    make_module('terraform {\n  backend "local" { path = "other.state" }\n}\n' + MAIN)
+    with pytest.raises(landform.ConfigError, match="Unsupported callback"):
+        ws.init(confirm=refuse)
+    assert not (path / "other.state").exists()
 
 
 def test_test(open_workspace, path):

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
-
 from msgspec.structs import replace
 
 from landform.addresses.parse import parse_instance
 from landform.config.inputs import Inputs, explicit_names
 from landform.config.loader import load_module
-from landform.config.model import Config
+from landform.config.model import Config, Module
 from landform.diagnostics import ConfigError, Diagnostic, Range
 from landform.engine.evaluate.variables import settle_variable
 from landform.engine.validate import validate_config
@@ -23,9 +20,6 @@ from landform.plans.model import Action, Changeset, PlanOptions
 from landform.state.model import Snapshot
 from landform.values.marks import strip_marks
 from landform.values.value import Value
-
-if TYPE_CHECKING:
-    from landform.storage.store import Store
 
 
 def validate(session: Session) -> list[Diagnostic]:
@@ -50,8 +44,14 @@ def plan(session: Session, options: PlanOptions) -> tuple[Changeset, Config]:
         with open_phase(session, config, state, functions) as phase:
             changeset = phase.perform(lambda: make_plan(phase.run, state, variables, options))
         origin = origin_of(session.context, store, config) if state.is_empty else None
+        # The apply must know which values a program has marked as sensitive.
+        marked = {name: value for name, (value, _) in variables.items() if value.deep_marks}
         changeset = replace(
-            changeset, backend=store.fingerprint, origin=origin, provider_versions=phase.provider_versions
+            changeset,
+            variables={name: marked.get(name, value) for name, value in changeset.variables.items()},
+            backend=store.fingerprint,
+            origin=origin,
+            provider_versions=phase.provider_versions,
         )
     if any(change.action is Action.DELETE for change in changeset.changes):
         from landform.plans.advice import advise
@@ -61,11 +61,11 @@ def plan(session: Session, options: PlanOptions) -> tuple[Changeset, Config]:
     return changeset, config
 
 
-def planned_store(session: Session, changeset: Changeset, config: Config | None) -> AbstractContextManager[Store]:
-    """Locked. The plan's own files and variables name the backend."""
+def planned_root(session: Session, changeset: Changeset, config: Config | None) -> tuple[Module, Inputs]:
+    """The plan's own files and variables, which name its backend."""
     context = session.context
     module = config.module if config else load_module(context.directory, ".", changeset.sources)
-    return session.store("apply", module, Inputs(changeset.variables, context.launch_directory))
+    return module, Inputs(changeset.variables, context.launch_directory)
 
 
 def apply(session: Session, changeset: Changeset, config: Config | None) -> Applied:
@@ -79,7 +79,7 @@ def apply(session: Session, changeset: Changeset, config: Config | None) -> Appl
         _check_variables_agree(session, config, changeset)
     variables = _variables_for_apply(session, config, changeset)
     functions = session.functions(plan_timestamp=changeset.timestamp)
-    with planned_store(session, changeset, config) as store:
+    with session.store("apply", *planned_root(session, changeset, config)) as store:
         check_belongs(session.context, changeset, store, saved=saved)
         with open_phase(session, config, changeset.prior_state, functions) as phase:
             _check_provider_versions(changeset, phase.provider_versions)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
-from functools import cached_property
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Final
 
 from msgspec import Struct
@@ -18,6 +18,7 @@ from landform.diagnostics import ConfigError, Range
 from landform.engine.interrupt import Interrupt
 from landform.language.function_table import Functions
 from landform.operations.selection import current_workspace
+from landform.operations.shared_store import SharedStore
 from landform.storage.options import StateOptions
 from landform.values.value import Value
 
@@ -54,7 +55,7 @@ class Session:
         self.settings = settings if _allows_local_providers(context) else replace(settings, local_providers=False)
         self.kept_providers: Locks | None = None  # what its own `init` selected, if others share the lock file
         self.interrupt = Interrupt()
-        self._store: Store | None = None
+        self._shared = SharedStore()
         self._answers: dict[str, str] = {}
 
     @cached_property
@@ -116,21 +117,26 @@ class Session:
         self, operation: str | None = None, module: Module | None = None, inputs: Inputs | None = None
     ) -> Iterator[Store]:
         """The state's store, locked if an operation is named. Nested uses share the outermost one and its lock."""
+        if operation is None:
+            with self._shared.reading(partial(self._open_store, module, inputs)) as store:
+                yield store
+        else:
+            with self._shared.running(), self.hold_lock(operation, module, inputs) as store:
+                yield store
+
+    def hold_lock(
+        self, operation: str, module: Module | None = None, inputs: Inputs | None = None
+    ) -> AbstractContextManager[Store]:
+        """Keeps the lock for the operations to come, which may run on any thread."""
+        return self._shared.holding(operation, partial(self._open_store, module, inputs))
+
+    def _open_store(self, module: Module | None, inputs: Inputs | None) -> Store:
         from landform.storage.opening import store_at
 
-        outer = self._store
-        store = outer or store_at(
-            self.context, self.settings.state, self.backend_settings(module, inputs), current_workspace(self.context)
-        )
-        self._store = store
+        settings = self.backend_settings(module, inputs)
+        store = store_at(self.context, self.settings.state, settings, current_workspace(self.context))
         store.is_interrupted = lambda: self.interrupt.requested
-        try:
-            with store.locked(operation) if operation else nullcontext():
-                yield store
-        finally:
-            self._store = outer
-            if outer is None:
-                store.close()
+        return store
 
 
 def _allows_local_providers(context: Context) -> bool:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 from landform.config import model
 from landform.config.inputs import Assignment, VarFile, VarFlag, VarValue
@@ -22,6 +22,8 @@ from landform.storage.options import StateOptions
 if TYPE_CHECKING:
     from landform.workspace.reading import Variable
 
+P = ParamSpec("P")
+T = TypeVar("T")
 StrPath = str | os.PathLike[str]
 
 
@@ -63,7 +65,7 @@ class WorkspaceBase:
             backend_config=overrides_of(backend_config),
             state=StateOptions(path_text(state_file), path_text(state_out), path_text(backup), lock, lock_timeout),
             parallelism=parallelism,
-            ask=None if ask is None else partial(_answer, ask),
+            ask=None if ask is None else partial(_answer, plain_callback("ask", ask)),
         )
         context = Context(
             directory,
@@ -88,6 +90,20 @@ def several(given: Iterable[str]) -> tuple[str, ...]:
 
 def path_text(path: StrPath | None) -> str | None:
     return None if path is None else os.fspath(path)
+
+
+def plain_callback(name: str, callback: Callable[P, T]) -> Callable[P, T]:
+    """Refuses an answer that has to be awaited. A coroutine is true, so it would pass for consent."""
+
+    def call(*arguments: P.args, **options: P.kwargs) -> T:
+        answer = callback(*arguments, **options)
+        if isinstance(answer, Coroutine):
+            answer.close()
+        if isinstance(answer, Awaitable):
+            raise ConfigError("Unsupported callback", f'"{name}" must be a plain function, since it is not awaited.')
+        return answer
+
+    return call
 
 
 def _assignment(flag: str) -> Assignment:

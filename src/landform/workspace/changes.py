@@ -42,8 +42,12 @@ class Change(Struct, frozen=True, kw_only=True):
         return f"Change({self.address!r}, {self.action.value!r})"
 
 
-def public_change(change: ResourceChange) -> Change:
-    address, sides = change.address, (change.before, change.after)
+def public_change(change: ResourceChange, shown: ResourceChange) -> Change:
+    """`shown` is the same change with the marks that rendering adds. Those on unknown values hide nothing."""
+    address, unknown = change.address, tuple(_flagged(change.after, UNKNOWN))
+    sensitive = [*_flagged(change.before, SENSITIVE), *_flagged(change.after, SENSITIVE)]
+    sensitive += _flagged(shown.before, SENSITIVE)
+    sensitive += [path for path in _flagged(shown.after, SENSITIVE) if path not in unknown]
     return Change(
         address=str(address),
         action=change.action,
@@ -58,8 +62,8 @@ def public_change(change: ResourceChange) -> Change:
         provider=str(change.provider.source),
         reason=change.reason,
         replace_paths=_distinct(_keys(path, change.after) for path in change.replace_paths),
-        unknown_paths=tuple(_flagged(change.after, UNKNOWN)),
-        sensitive_paths=_distinct(path for side in sides for path in _flagged(side, SENSITIVE)),
+        unknown_paths=unknown,
+        sensitive_paths=_distinct(sensitive),
     )
 
 

@@ -14,7 +14,7 @@ from landform.diagnostics import ConfigError, Diagnostic
 from landform.operations.python_values import overrides_of
 from landform.plans.counts import Applied
 from landform.plans.model import PlanMode, PlanOptions
-from landform.workspace.base import StrPath, path_text, several
+from landform.workspace.base import StrPath, path_text, plain_callback, several
 from landform.workspace.results import Plan, changeset_of, config_of
 from landform.workspace.state_methods import StateMethods
 from landform.workspace.tool_methods import ToolMethods
@@ -67,7 +67,7 @@ class Workspace(StateMethods, ToolMethods):
             backend=backend,
             reconfigure=reconfigure,
             migrate_state=migrate_state,
-            confirm=confirm,
+            confirm=confirm and plain_callback("confirm", confirm),
             get=get,
             from_module=from_module,
             plugin_dirs=several(plugin_dirs),
@@ -116,19 +116,21 @@ class Workspace(StateMethods, ToolMethods):
         from landform.operations.lifecycle import apply
 
         if plan is None:
-            with self.locked():
+            with self._session.store("apply"):
                 return self.apply(self.plan())
         if isinstance(plan, str | os.PathLike):
             plan = Plan.load(plan)
+        elif not isinstance(plan, Plan):
+            raise TypeError(f"apply takes a Plan or the path of a plan file, not {type(plan).__name__}")
         return apply(self._session, changeset_of(plan), config_of(plan))
 
     def destroy(self, *, targets: Iterable[str] = (), excludes: Iterable[str] = ()) -> Applied:
-        with self.locked():
+        with self._session.store("apply"):
             return self.apply(self.plan(destroy=True, targets=targets, excludes=excludes))
 
     def refresh(self, *, targets: Iterable[str] = (), excludes: Iterable[str] = ()) -> None:
         """Records in the state what has changed outside landform."""
-        with self.locked():
+        with self._session.store("apply"):
             # As in the peers, this is the first half of a normal plan, so outputs take the values that it knows.
             plan = self.plan(targets=targets, excludes=excludes)
             self.apply(Plan(changeset_of(plan).refresh_alone(), config_of(plan)))
@@ -157,10 +159,10 @@ class Workspace(StateMethods, ToolMethods):
 
         Given a plan, it finds the backend in that plan's files, which may have been edited since.
         """
-        from landform.operations.lifecycle import planned_store
+        from landform.operations.lifecycle import planned_root
 
-        session = self._session
-        with session.store("apply") if plan is None else planned_store(session, changeset_of(plan), config_of(plan)):
+        root = (None, None) if plan is None else planned_root(self._session, changeset_of(plan), config_of(plan))
+        with self._session.hold_lock("apply", *root):
             yield
 
     def interrupt(self, *, force: bool = False) -> None:

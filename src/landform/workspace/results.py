@@ -43,18 +43,26 @@ class Plan:
         return cls(error.partial, failed=True) if isinstance(error, PlanFailed) else None
 
     @cached_property
+    def _hidden(self) -> Changeset:
+        """With the marks that `render` adds, so that a program's own view can hide as much."""
+        from landform.plans.echoes import hidden_in_plan
+
+        return hidden_in_plan(self._changeset)
+
+    @cached_property
     def changes(self) -> list[Change]:
         """The objects that will be changed, read, moved or imported."""
         return [
-            public_change(change)
-            for change in self._changeset.changes
+            public_change(change, shown)
+            for change, shown in zip(self._changeset.changes, self._hidden.changes, strict=True)
             if change.action is not Action.NO_OP or change.moved_from or change.importing is not None
         ]
 
     @cached_property
     def drift(self) -> list[Change]:
         """What happened to objects outside landform since the state was written."""
-        return [public_change(change) for change in self._changeset.drift if change.action is not Action.NO_OP]
+        pairs = zip(self._changeset.drift, self._hidden.drift, strict=True)
+        return [public_change(change, shown) for change, shown in pairs if change.action is not Action.NO_OP]
 
     @cached_property
     def outputs(self) -> dict[str, Any]:

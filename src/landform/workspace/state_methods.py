@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from landform.workspace.base import StrPath, WorkspaceBase, path_text
+from landform.workspace.base import StrPath, WorkspaceBase, path_text, plain_callback
 
 if TYPE_CHECKING:
     from landform.operations.workspaces import Workspaces
@@ -71,7 +71,7 @@ class StateMethods(WorkspaceBase):
         """
         from landform.operations.state_edits import replace_provider
 
-        return replace_provider(self._session, old, new, approve or (lambda *_: True))
+        return replace_provider(self._session, old, new, plain_callback("approve", approve or (lambda *_: True)))
 
     def pull_state(self) -> bytes:
         """The state as a version 4 file; empty if there is none."""
@@ -79,12 +79,12 @@ class StateMethods(WorkspaceBase):
 
         return pull(self._session)
 
-    def push_state(self, state: State, *, force: bool = False) -> None:
+    def push_state(self, state: State | bytes, *, force: bool = False) -> None:
         """Replaces the state. One of another lineage, or with an older serial, needs `force`."""
         from landform.operations.state_edits import push
-        from landform.state.view import snapshot_of
+        from landform.state.view import State, snapshot_of
 
-        push(self._session, snapshot_of(state), force=force)
+        push(self._session, snapshot_of(State.from_bytes(state) if isinstance(state, bytes) else state), force=force)
 
     def state_history(self) -> list[EarlierState]:
         """The snapshots that this machine keeps, newest first."""
