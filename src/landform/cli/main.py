@@ -121,7 +121,7 @@ def _take_directory(words: list[str]) -> Path:
 
 
 def _extra_words(env: Mapping[str, str], path: Sequence[str]) -> list[str]:
-    """These come before the command line's own, and so lose to them."""
+    """The words of TF_CLI_ARGS and TF_CLI_ARGS_name. They go first, so the command line overrides them."""
     words = []
     for name in ("TF_CLI_ARGS_" + "_".join(path).replace("-", "_"), "TF_CLI_ARGS"):
         if text := env.get(name):

@@ -1,4 +1,4 @@
-"""The process that a packaged Python provider is: `python -m landform.cli.plugin_main NAME PACKAGE_FOLDER`."""
+"""The entry point of a packaged Python provider: `python -m landform.cli.plugin_main NAME PACKAGE_FOLDER`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The three standard streams, with colour where a person is looking."""
+"""The three standard streams, with colour on a terminal."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class Stream:
 
     @property
     def size(self) -> os.terminal_size:
-        """Zero where it is not known."""
+        """The terminal's size, or zeros if it is not known."""
         try:
             return os.get_terminal_size(self.file.fileno())
         except OSError:  # not a terminal, or one that has been closed

@@ -61,7 +61,7 @@ class BackendChoice:
         return saved
 
     def claim(self, block: BackendSettings | None, overrides: Sequence[Override], *, replaces: bool) -> bool:
-        """Before an `init`. Returns whether it may write the data directory's backend.
+        """Called before an `init`. Returns whether it may write the data directory's backend.
 
         `replaces` says that the caller means to change the backend, with or without moving the state.
         """
@@ -93,7 +93,7 @@ class BackendChoice:
             self._refuse_if_redirected(saved.settings)
 
     def initialised(self, block: BackendSettings | None, overrides: Sequence[Override]) -> None:
-        """After an `init`."""
+        """Keeps the settings of a finished `init` for this session's later operations."""
         if not overrides:
             self._refuse_if_several()
         own = self._completed(block, overrides) if block and overrides else None
@@ -101,7 +101,7 @@ class BackendChoice:
         self._settings = own or initialised_backend(self._context, block)
 
     def clear_note(self) -> None:
-        """The user has said which state the folder stands for."""
+        """Removes the note that the folder serves several states, once the user has chosen one."""
         with reporting("Failed to save the backend's settings", self._note):
             self._note.unlink(missing_ok=True)
 
@@ -111,7 +111,7 @@ class BackendChoice:
         return completed_backend(self._context, block, overrides)
 
     def _claim_without_block(self, overrides: Sequence[Override], *, replaces: bool) -> None:
-        """Such settings are ignored with a warning, which is safe only while all who give them agree."""
+        """Settings without a backend block are ignored, so sessions that give different ones would share a state."""
         digest = sha256(repr(sorted(map(repr, overrides))).encode()).hexdigest().encode()
         if self._read_note() not in (None, digest) and not replaces:
             raise ConfigError("Missing backend configuration", _NO_BLOCK)

@@ -1,4 +1,4 @@
-"""Operations that only look: the console, schemas and the dependency graph."""
+"""Operations that change nothing: the console, schemas and the dependency graph."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ def provider_schemas(session: Session) -> dict[ProviderSource, ProviderSchema]:
 
 
 def state_schemas(session: Session, state: Snapshot) -> Schemas:
-    """Gives a state from before provider namespaces its real providers, in place."""
+    """The schemas of a state's objects. Provider addresses without a namespace are resolved, in place."""
     config = session.config()
     resolve_legacy_providers(state, config)
     with open_phase(session, config, state, session.functions()) as phase:

@@ -25,7 +25,7 @@ def module_locator(context: Context) -> Locator:
 def installed_plugins(
     context: Context, requirements: Requirements, kept: Locks | None
 ) -> dict[ProviderSource, InstalledPlugin]:
-    """By identity, checked against the lock file. Built-in, Python and reattached providers are passed over."""
+    """The installed plugins, checked against the lock file. Built-in, Python and reattached providers are left out."""
     from landform.install.providers import installed
 
     return installed.installed_plugins(context, requirements, kept)

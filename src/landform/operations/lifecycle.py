@@ -69,7 +69,7 @@ def planned_root(session: Session, changeset: Changeset, config: Config | None) 
 
 
 def apply(session: Session, changeset: Changeset, config: Config | None) -> Applied:
-    """`config` is None for a plan that was loaded."""
+    """Applies a plan under the lock. `config` is None for a plan that was loaded from a file."""
     from landform.engine.apply.applier import apply_plan
     from landform.operations.watching import WatchingRecorder
 
@@ -99,7 +99,7 @@ def _check_provider_versions(changeset: Changeset, provider_versions: dict[str, 
 
 
 def _variables_for_apply(session: Session, config: Config, changeset: Changeset) -> GivenValues:
-    """The plan's own, and the ephemeral ones given again."""
+    """The plan's variables, and the ephemeral ones, which must be given again."""
     declared = config.module.variables
     variables: dict[str, tuple[Value, Range | None]] = {
         name: (each, None) for name, each in changeset.variables.items()
@@ -119,7 +119,7 @@ def _variables_for_apply(session: Session, config: Config, changeset: Changeset)
 
 
 def _check_variables_agree(session: Session, config: Config, changeset: Changeset) -> None:
-    """A value that is given on purpose, and would be ignored, is refused."""
+    """Refuses an explicit variable that differs from the saved plan's, since the apply would ignore it."""
     inputs = session.inputs()
     for name in explicit_names(session.context, session.settings.assignments) & changeset.variables.keys():
         variable = config.module.variables[name]

@@ -129,7 +129,7 @@ class Phase:
 
 @contextmanager
 def open_phase(session: Session, config: Config, state: Snapshot, functions: Functions) -> Iterator[Phase]:
-    """With every provider's schema loaded. No plugin outlives the block."""
+    """Starts a phase and loads every provider's schema. All plugins stop when the block ends."""
     phase = Phase(session, config, state, functions)
     try:
         phase.perform(phase.run.providers.load_schemas)

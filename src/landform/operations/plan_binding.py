@@ -28,7 +28,7 @@ _MISMATCH = "Saved plan does not match the given state"
 
 
 def origin_of(context: Context, store: Store, config: Config) -> Origin | None:
-    """None for a remote state, whose address already tells it from every other."""
+    """Where a plan was made. None for a remote state, which its address identifies."""
     if store.backend.file is None:
         return None
     files = _variable_files(context.directory)
@@ -84,5 +84,5 @@ def _variable_files(directory: Path) -> dict[str, str]:
 
 
 def _digest(data: bytes) -> str:
-    """Checkouts may differ in their line endings."""
+    """A hash that ignores line endings, in which checkouts may differ."""
     return sha256(data.replace(b"\r\n", b"\n")).hexdigest()

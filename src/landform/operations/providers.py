@@ -20,7 +20,7 @@ Requirements = dict[ProviderSource, list[str]]
 
 
 def requirements_of(config: Config, state: Snapshot) -> Requirements:
-    """The state's providers are needed too, to destroy what has left the configuration."""
+    """The providers of the configuration, and those of the state, which destroy its orphans."""
     requirements = provider_requirements(config)
     known = {source.identity for source in requirements}
     for resource in state.resources.values():

@@ -80,7 +80,7 @@ def package_provider(
 
 
 def serve_provider(name: str, package: Path, context: Context, announce: Callable[[str], None]) -> None:
-    """What a packaged provider's executable does."""
+    """Serves a packaged provider as a plugin, until the engine stops it."""
     from landform.plugins.serving.server import serve
 
     def load() -> Provider:

@@ -13,7 +13,7 @@ from landform.plans.model import Changeset
 
 
 def saved_config(changeset: Changeset, context: Context | None = None) -> Config:
-    """As it was planned, whatever has happened to its files since.
+    """Loads the configuration from the copies of its files in the plan.
 
     The context matters only to a module source that reads a file or `path.cwd`. The default is this process's.
     """

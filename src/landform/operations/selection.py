@@ -25,7 +25,7 @@ def selection_file(context: Context) -> Path:
 
 
 def checked_workspace_name(name: str) -> str:
-    """The name becomes part of a path or a key."""
+    """Refuses a name that is unsafe as part of a path or a key."""
     if name.strip(".") and name.isascii() and all(each.isalnum() or each in _NAME_PUNCTUATION for each in name):
         return name
     detail = f'The workspace name "{name}" is not allowed. Use letters, digits and "-_.~", as in a URL.'

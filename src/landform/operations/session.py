@@ -140,7 +140,7 @@ class Session:
 
 
 def _allows_local_providers(context: Context) -> bool:
-    """A misspelt "false" must not pass for consent."""
+    """Reads the switch from the environment. An unknown word is an error, so that a typo does not run the files."""
     text = context.env.get(_LOCAL_PROVIDERS) or "true"
     if text.lower() not in ("0", "false", "1", "true"):
         raise ConfigError(f"Invalid {_LOCAL_PROVIDERS}", f'Use "true" or "false"; got "{text}".')

@@ -1,4 +1,4 @@
-"""The modules that runs name in place of the root module."""
+"""The modules that `run` blocks of tests use in place of the root module."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from landform.operations.session import Session
 
 
 def load_other_module(session: Session, inputs: Inputs, locate: Locator, key: str, module: OtherModule) -> Config:
-    """As a root module of its own, whose installed modules are recorded under `key`."""
+    """Loads a run's module as a root module. The modules that it calls are recorded under `key`."""
     context = session.context
     return load_config(
         context.directory,
@@ -28,7 +28,7 @@ def load_other_module(session: Session, inputs: Inputs, locate: Locator, key: st
 
 
 def modules_of_tests(session: Session, inputs: Inputs, locate: Locator, directory: str | None) -> list[Config]:
-    """For `init`. A broken test must not keep anyone from a plan, so it only warns here."""
+    """The modules that `init` installs for tests. A broken test file only warns, so as not to block a plan."""
     root, configs = session.context.directory, []
     for path in find_suites(root, directory or DEFAULT_DIRECTORY):
         from landform.config.suites.reader import read_suites

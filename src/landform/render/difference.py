@@ -83,7 +83,7 @@ def _present(value: Value) -> Value | None:
 def compare(
     old: Value | None, new: Value | None, declared: Type | Nested = DYNAMIC, forcing: Forcing = _NOT_FORCING
 ) -> Difference:
-    """None is an absent side, where null is a value. At least one side is present.
+    """The difference between two values. One of them may be None, which means absent and is not null.
 
     As in the peers, what has no declared type is shown as JSON would hold it: a map as an object, a set as a list.
     """
@@ -107,7 +107,7 @@ def compare(
 
 
 def _one_line(value: Value) -> str | None:
-    """The text of a value that has nothing to hide and nothing inside."""
+    """The text of a value that is neither sensitive nor compared in parts."""
     raw = value.raw
     if value.flags:
         return _UNKNOWN_TEXT if value.flags == UNKNOWN else None
@@ -125,7 +125,7 @@ def _hidden(shape: Shape, old: Value | None, new: Value | None) -> Difference:
 
 
 def _form(value: Value) -> object:
-    """Values of one form can be compared inside."""
+    """The shape of a value. Two values of one shape are compared element by element."""
     return type(value.raw) if value.raw is None or not value.type.is_primitive else value.type
 
 

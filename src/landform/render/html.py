@@ -75,7 +75,7 @@ def _kind(change: ResourceChange) -> str:
 
 
 def _entries(plan: PlanText) -> list[_Entry]:
-    """What is destroyed comes first."""
+    """The page's entry for each change, with destroyed objects first."""
     causes = {change.slot: why for change, why in losses(plan.changeset)}
     entries = [
         _Entry(

@@ -51,5 +51,5 @@ def _case(path: str, run: RunResult) -> Element:
 
 
 def _text(diagnostics: Iterable[Diagnostic]) -> str:
-    """XML cannot hold control characters, even escaped."""
+    """The text without control characters, which XML cannot hold even when escaped."""
     return printable("".join([diagnostic_text(each, Painter()) for each in diagnostics]))

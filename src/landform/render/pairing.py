@@ -22,7 +22,7 @@ def by_key(old: Mapping[str, Value], new: Mapping[str, Value]) -> list[tuple[str
 
 
 def by_membership(old: Sequence[Value], new: Sequence[Value]) -> list[Pair]:
-    """Elements that leave come first."""
+    """Pairs equal elements, wherever they stand. Removed elements come first."""
     if not old:
         return [(None, each) for each in new]
     olds = {strip_marks(each): each for each in old}
@@ -31,7 +31,7 @@ def by_membership(old: Sequence[Value], new: Sequence[Value]) -> list[Pair]:
 
 
 def by_order(old: Sequence[Value], new: Sequence[Value]) -> list[Pair]:
-    """An object or a document that gives way to another counts as changed, so that the two are compared inside."""
+    """Pairs elements in order. An object or document that replaces another is paired with it, to be compared inside."""
     if not old or not new:
         return by_index(old, new)
     pairs: list[Pair] = []
@@ -54,7 +54,7 @@ def by_index(old: Sequence[Value], new: Sequence[Value]) -> list[Pair]:
 
 
 def _inside(value: Value) -> str | None:
-    """What there is to compare in a value. How a sensitive text is laid out must not show."""
+    """The kind of structure in a value. A sensitive text has none, so that its layout is not revealed."""
     raw = value.raw
     if type(raw) is str and not value.marks:
         return "json" if raw.startswith(("{", "[")) else "lines" if "\n" in raw else None

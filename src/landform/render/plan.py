@@ -141,7 +141,7 @@ def drift_heading(change: ResourceChange) -> tuple[str, str]:
 
 
 def _drift_worth_showing(changeset: Changeset) -> Iterator[ResourceChange]:
-    """Unless drift is the subject, only those attributes that feed a planned change."""
+    """All drift in a refresh-only plan; otherwise only the attributes that feed a planned change."""
     if changeset.options.mode == "refresh-only":
         yield from changeset.drift
         return

@@ -30,7 +30,7 @@ Pending = Mapping[InstanceAddress, ResourceChange]
 
 
 def losses(changeset: Changeset) -> list[tuple[ResourceChange, str]]:
-    """Each with a phrase such as "replaced because `zone` changes"."""
+    """The objects that the plan destroys, each with a phrase such as "replaced because `zone` changes"."""
     lost = [change for change in changeset.changes if change.action.deletes and is_shown(change)]
     pending = {change.address: change for change in changeset.changes if not change.deposed} if lost else {}
     unexplained = "this plan destroys everything" if changeset.options.mode == "destroy" else "it is no longer wanted"
@@ -62,7 +62,7 @@ def _why(change: ResourceChange, pending: Pending, depth: int) -> str | None:
 
 
 def _innermost(causes: Sequence[Cause]) -> list[Cause]:
-    """A provider may name both a block and the argument in it."""
+    """Drops a path that contains another, since a provider may name both a block and its argument."""
     outer = {cause.argument[:at] for cause in causes for at, each in enumerate(cause.argument) if each in ".["}
     return [cause for cause in causes if cause.argument not in outer]
 

@@ -83,7 +83,7 @@ class Deployment:
         return State(self._sandbox.state.copy())
 
     def destroy(self) -> None:
-        """With the configuration and variables of the last apply. What it cannot destroy is named, and saved."""
+        """Destroys with the last apply's configuration and variables. Objects that remain are named and saved."""
         sandbox = self._sandbox
         try:
             errors = sandbox.destroy(Session(self._context, Settings(python_providers=self._providers)))

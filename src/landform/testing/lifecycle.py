@@ -48,7 +48,7 @@ def check_lifecycle(
 
     Raises `AssertionError` for a step that does the wrong thing, and `landform.Error` for one that fails.
     """
-    subject = _Subject(provider, resource_type, Path(directory).absolute(), provider_config or {}, isolated(env))
+    subject = _TestedResource(provider, resource_type, Path(directory).absolute(), provider_config or {}, isolated(env))
     subject.declare(create)
     subject.workspace.init()
     try:
@@ -92,7 +92,7 @@ def _require(holds: bool, complaint: str) -> None:
         raise AssertionError(complaint)
 
 
-class _Subject:
+class _TestedResource:
     """A real workspace with one resource in it."""
 
     def __init__(
@@ -164,12 +164,12 @@ def _provider_class(given: type) -> type:
 
 
 def _differing(one: Attributes, other: Attributes) -> list[str]:
-    """Only names, since values may be secret."""
+    """The names of the attributes that differ. Their values may be secret."""
     return sorted(name for name in one.keys() | other.keys() if one.get(name) != other.get(name))
 
 
 def _literal(value: object) -> object:
-    """In a JSON configuration every string is a template."""
+    """Escapes each string, since a JSON configuration reads it as a template."""
     if isinstance(value, str | Path):
         return str(value).replace("${", "$${").replace("%{", "%%{")
     if isinstance(value, Mapping):

@@ -43,7 +43,7 @@ def with_mocks(config: Config, mocks: Mapping[str, Mock]) -> tuple[Config, dict[
 
 
 def _sources(config: Config, name: str) -> set[ProviderSource]:
-    """A misspelt name is refused, since the real provider would then do the work."""
+    """The mocked providers' sources. An unknown name is refused, or the real provider would do the work."""
     used = {source.identity for source in provider_requirements(config)}
     if found := used & {each.module.provider_source(name).identity for each in config.walk()}:
         return found

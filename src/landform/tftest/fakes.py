@@ -57,7 +57,7 @@ class Fakes:
         return {name: given.get(name, NULL).marked(SENSITIVE * each.sensitive) for name, each in declared.items()}
 
     def warnings(self, config: Config) -> Iterator[Diagnostic]:
-        """A misspelt target leaves the real thing in place."""
+        """Warns of overrides that match nothing, since the real object would be used."""
         for override in [each for group in self._overrides for each in group]:
             target = override.target
             found = config.descendant(target.module.path)

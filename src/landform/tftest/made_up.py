@@ -63,7 +63,7 @@ def left_unknown(of: Type, given: Value | None, seed: str) -> Value:
 
 
 def made_up(of: Type, given: Value | None, seed: str) -> Value:
-    """The same for the same seed, so that an apply agrees with its plan and a test with its last run."""
+    """A placeholder value. It depends only on the seed, so an apply agrees with its plan."""
     if given is not None:
         return convert(_completed(of, given, seed), of)
     if of is STRING:

@@ -95,4 +95,4 @@ class Observer:
         """Before the objects of a file are destroyed."""
 
     def suite_finished(self, result: SuiteResult) -> None:
-        """After that."""
+        """After the objects of a file are destroyed."""

@@ -20,7 +20,7 @@ from landform.tftest.scopes import is_run
 def with_providers(
     config: Config, suite: Suite, run: RunBlock, scope: Scope
 ) -> tuple[Config, dict[ProviderConfigAddress, Mock]]:
-    """Also says which of the configurations are mocks. Providers that the module has no use for are left out."""
+    """The configuration with those of the test's providers that it uses, and which of them are mocks."""
     chosen: Mapping[ProviderName, SuiteProvider] = suite.providers
     if run.providers is not None:
         chosen = {name: suite.providers[each.name, each.alias] for name, each in run.providers.items()}
@@ -53,14 +53,14 @@ def with_hollow_modules(config: Config, paths: Collection[ModulePath]) -> Config
 
 
 def unprotected(config: Config) -> Config:
-    """Without `prevent_destroy`, which is meant for lasting objects and not for those of a test."""
+    """The configuration without `prevent_destroy`, so that a test can clean up."""
     resources = {address: replace(block, prevent_destroy=False) for address, block in config.module.resources.items()}
     children = {name: unprotected(child) for name, child in config.children.items()}
     return replace(config, module=replace(config.module, resources=resources), children=children)
 
 
 def _settled(expr: Expr, scope: Scope) -> Expr:
-    """What refers only to the test's values becomes its value. Anything else is left for the module's own scope."""
+    """Evaluates an expression that refers only to the test's values. Any other is left for the module's scope."""
     expression = Expression(expr)
     if expression.references and all(each.kind == "var" or is_run(each) for each in expression.references):
         return Literal(expr.range, expression.evaluate(scope))

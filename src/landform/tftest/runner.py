@@ -122,7 +122,7 @@ class SuiteRunner:
 
 
 def _sandbox_for(run: RunBlock, sandboxes: dict[str, Sandbox]) -> Sandbox:
-    """Keeps them in the order of their last applies, which the clean-up reverses."""
+    """The run's sandbox. `sandboxes` is kept in the order of the last applies, which the clean-up reverses."""
     if run.command == "plan":
         return sandboxes.get(run.state_key) or Sandbox()
     sandbox = sandboxes[run.state_key] = sandboxes.pop(run.state_key, Sandbox())

@@ -56,7 +56,7 @@ class Outcome(Struct):
 
 
 class Sandbox:
-    """It is the `Recorder` of its own applies."""
+    """One in-memory state. It is also the `Recorder` that its applies write to."""
 
     def __init__(self) -> None:
         self.state = Snapshot()

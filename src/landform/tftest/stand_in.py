@@ -1,4 +1,4 @@
-"""A provider for one object that does nothing, and answers as if it had."""
+"""A mock provider for one object. It changes nothing, and returns given or made-up results."""
 
 from __future__ import annotations
 
@@ -79,7 +79,7 @@ class StandIn:
         return Reply(planned, request.private, request.identity)
 
     async def apply(self, request: ChangeRequest) -> Reply:
-        """The plan that an apply makes again has left nothing unknown."""
+        """Returns the final plan, in which nothing is unknown."""
         if request.prior.is_null:
             self._imaginary.add(self._address)
         return Reply(request.new, request.private, request.identity)
@@ -113,7 +113,7 @@ class StandIn:
         return ()
 
     async def stop(self) -> None:
-        """No call of its own takes any time."""
+        """There is nothing to stop, since every call returns at once."""
 
     async def close(self) -> None:
-        """The real provider belongs to the phase."""
+        """Leaves the real provider open, since the phase closes it."""

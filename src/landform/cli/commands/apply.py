@@ -51,7 +51,7 @@ def _apply(invocation: Invocation, *, destroy: bool = False) -> int:
 
 
 def _refuse_other_options(given: PlanArguments, plan: Plan) -> None:
-    """Whoever adds -target to the apply of a saved plan expects less to happen than would."""
+    """A saved plan is applied whole, so a -target or the like that differs from its own is an error."""
     saved = plan.options
     mode = "destroy" if given["destroy"] else "refresh-only" if given["refresh_only"] else saved.mode
     lists = [(given["targets"], saved.targets), (given["excludes"], saved.excludes), (given["replace"], saved.replace)]

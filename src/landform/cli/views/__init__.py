@@ -1,1 +1,1 @@
-"""How plans, states, values, diagnostics and progress are shown."""
+"""Prints a command's events and results, as text or as a JSON stream."""

@@ -123,7 +123,7 @@ class Progress(Report):
         self.terminal.out.line(printable(reminder_text(event, seconds)))
 
     def plan(self, plan: Plan, *, saved: bool = False) -> None:
-        """A saved plan was shown when it was made."""
+        """Prints the plan, unless it is a saved one, which was printed when it was made."""
         if saved:
             return
         if text := plan.render(colour=self.terminal.paint.colour, show_sensitive=self.flags.on("show-sensitive")):

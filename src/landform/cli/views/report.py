@@ -41,7 +41,7 @@ class Report:
         self.terminal.out.status([*self._downloads.values()])
 
     def rest(self) -> None:
-        """Takes down whatever shows work under way."""
+        """Clears the status lines."""
         self.terminal.out.status([])
 
     def notice(self, message: str) -> None:

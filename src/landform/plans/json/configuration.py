@@ -123,7 +123,7 @@ def _variable(variable: Variable) -> Json:
 
 
 def _body(body: Body, schema: Block | None) -> Json:
-    """Without a schema, nested blocks count as lists. Like the peers, this leaves out dynamic blocks."""
+    """A body's expressions, without dynamic blocks, as in the peers. With no schema, nested blocks are lists."""
     if isinstance(body, NativeBody):
         attributes, blocks = body.attributes, body.blocks
     elif schema:

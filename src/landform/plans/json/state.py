@@ -26,7 +26,7 @@ def schema_of(changeset: Changeset, change: ResourceChange) -> ResourceSchema:
 def stored_objects(
     state: Snapshot, schemas: Schemas
 ) -> Iterator[tuple[Slot, StoredObject, ProviderConfigAddress, ResourceSchema]]:
-    """In address order, each with its schema."""
+    """The state's objects in address order, each with its schema."""
     for slot, stored, provider in sorted(
         state.objects(), key=lambda each: (each[0].address.order, each[0].deposed or "")
     ):
