@@ -1,10 +1,12 @@
 """The code in the guides to the library and to testing."""
 
+import inspect
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import landform
 from tests.support.commands import run, write_files
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -40,3 +42,10 @@ def test_the_testing_guide(tmp_path, env, mirror):
     assert blocks("testing.md", "console") == [f"$ landform test\n{shown}"]
     assert "3 passed" in run("landform", module, "test", env=env).stdout
     assert "3 passed" in python(tmp_path, env, "-m", "pytest", "-q", f"--basetemp={tmp_path / 'temp'}")
+
+
+def test_the_library_guide_names_every_method_and_export():
+    words = set(re.findall(r"\w+", (DOCS / "library.md").read_text()))
+    classes = (landform.Workspace, landform.Plan, landform.Change)
+    members = {name for each in classes for name in dir(each) if not name.startswith("_")}
+    assert not {*landform.__all__, *members, *inspect.signature(landform.Workspace).parameters} - words

@@ -87,6 +87,7 @@ class Sandbox:
                 self.last_applied = setup
             self.state = changeset.prior_state.copy()
             self._imaginary |= {c.address for c in changeset.changes if c.moved_from in self._imaginary}
+            phase.echoes.add_changes(changeset.changes)
             with _noting_errors(outcome):
                 phase.perform(lambda: apply_plan(run, changeset, setup.variables, nullcontext(self)))
             if options.targets or options.mode == "refresh-only":
