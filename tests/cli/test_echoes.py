@@ -102,3 +102,17 @@ def test_a_piece_of_it_is_hidden(landform, configure, secret, expression):
     applied = landform("apply", "-auto-approve", f"-var=key={secret}").stdout
     assert "o = (sensitive value)" in applied
     assert not leaks(applied + landform("plan", "-destroy", "-var=key=other").stdout)
+
+
+def test_a_failed_plan_does_not_show_it(landform, applied, configure):
+    new = 'resource "terraform_data" "new" { input = terraform_data.whole.output }'
+    configure(f'{MAIN}{new}\noutput "bad" {{ value = tonumber(terraform_data.new.input) }}')
+    done = landform("plan", f"-var=key={OLD}", status=1)
+    assert "terraform_data.new will be created" in done.stdout and not leaks(done.stdout + done.stderr)
+
+
+def test_a_plan_does_not_show_the_secret_that_a_targeted_apply_left(landform, applied):
+    landform("apply", "-auto-approve", "-target=terraform_data.holder", f"-var=key={NEW}")
+    landform("apply", "-auto-approve", "-target=terraform_data.whole", f"-var=key={NEW}")
+    planned = landform("plan", f"-var=key={NEW}").stdout
+    assert "terraform_data.reader will be updated" in planned and not leaks(planned)

@@ -27,7 +27,7 @@ from landform.state.model import Slot, Snapshot, StoredObject
 from landform.values.json_codec import decode_json
 from landform.values.marks import mark_paths, marked_paths
 from landform.values.numbers import number_text
-from landform.values.paths import ConversionError, Path, step_key, steps_into
+from landform.values.paths import ConversionError, Path, get_path, step_key, steps_into
 from landform.values.types import DYNAMIC, NUMBER, STRING
 from landform.values.value import SENSITIVE, Value, children
 
@@ -70,7 +70,16 @@ class Echoes:
     def _add(self, address: InstanceAddress, given: Value) -> None:
         if given.deep_marks:
             self._blocks.add(str(address.config))
-        for text in _sensitive_texts(given, is_sensitive=False):
+        self._add_texts(_sensitive_texts(given, is_sensitive=False))
+
+    def _add_earlier(self, change: ResourceChange) -> None:
+        """What a secret replaces is its earlier value, which a failed or targeted apply has left behind."""
+        for path in [*self._paths(change.after)]:
+            if (earlier := get_path(change.before, path)) is not None:
+                self._add_texts(_sensitive_texts(earlier, is_sensitive=True))
+
+    def _add_texts(self, texts: Iterable[str]) -> None:
+        for text in texts:
             forms = {text, b64encode(text.encode(errors="replace")).decode()}
             with suppress(ValueError):
                 forms.add(b64decode(text, validate=True).decode() or text)
@@ -99,6 +108,9 @@ class Echoes:
         if not self:
             return changeset
         exposed = self._dependents(changeset)
+        for change in changeset.changes:
+            if str(change.address.config) in exposed:
+                self._add_earlier(change)
         return replace(
             changeset,
             changes=[self._in_change(each, exposed) for each in changeset.changes],
@@ -108,6 +120,8 @@ class Echoes:
 
     def _dependents(self, changeset: Changeset) -> set[str]:
         """The blocks that a secret can reach, as they are configured or as they were applied."""
+        if not changeset.dependencies:  # a plan that failed does not tell
+            return {str(change.address.config) for change in changeset.changes}
         needs = {block: set(each) for block, each in changeset.dependencies.items()}
         for slot, stored, _ in changeset.prior_state.objects():
             needs.setdefault(str(slot.address.config), set()).update(stored.dependencies)
