@@ -32,7 +32,6 @@ from landform.plans.model import Changeset, PlanFailed, PlanMode, PlanOptions, R
 from landform.plans.rules.moves import Rebinding, declared_moves
 from landform.state.dependencies import follow_moves
 from landform.state.model import Snapshot
-from landform.values.marks import strip_marks
 
 _PLANNERS: Final[Mapping[PlanMode, type[Planner]]] = {
     "normal": NormalPlanner,
@@ -141,9 +140,7 @@ def _changeset(context: PlanContext, planner: Planner, variables: GivenValues) -
         checks=planner.checks(),
         prior_state=builder.state,
         schemas=schemas_of_state(builder.state, run.providers) | builder.schemas,
-        variables={
-            name: strip_marks(value) for name, value in values.items() if value and not declared[name].ephemeral
-        },
+        variables={name: value for name, value in values.items() if value and not declared[name].ephemeral},
         ephemeral_variables=tuple(name for name in variables if declared[name].ephemeral),
         dependencies=context.graph.nearest_dependencies(),
         relevant=relevant_attributes(context.graph, builder.changes),
