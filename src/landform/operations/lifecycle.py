@@ -44,7 +44,9 @@ def plan(session: Session, options: PlanOptions) -> tuple[Changeset, Config]:
         with open_phase(session, config, state, functions) as phase:
             changeset = phase.perform(lambda: make_plan(phase.run, state, variables, options))
         origin = origin_of(session.context, store, config) if state.is_empty else None
-        changeset = replace(changeset, backend=store.fingerprint, origin=origin, provider_versions=phase.provider_versions)
+        changeset = replace(
+            changeset, backend=store.fingerprint, origin=origin, provider_versions=phase.provider_versions
+        )
     if any(change.action is Action.DELETE for change in changeset.changes):
         from landform.plans.advice import advise
 

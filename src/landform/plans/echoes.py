@@ -11,7 +11,6 @@ would differ from the peers', and outputs that they accept would be refused. So 
 
 from __future__ import annotations
 
-from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Final
@@ -21,7 +20,7 @@ from msgspec.structs import replace
 
 from landform.addresses import InstanceAddress
 from landform.diagnostics import Blame, Diagnostic
-from landform.masking import mask
+from landform.plans.known_secrets import KnownSecrets
 from landform.plans.model import Changeset, OutputChange, ResourceChange
 from landform.state.model import Slot, Snapshot, StoredObject
 from landform.values.json_codec import decode_json
@@ -32,7 +31,6 @@ from landform.values.types import DYNAMIC, NUMBER, STRING
 from landform.values.value import SENSITIVE, Value, children
 
 _TYPE: Final = "terraform_data"
-_SHORTEST_PIECE: Final = 6  # shorter words are found in a long secret by chance
 
 
 class _Attributes(Struct):
@@ -43,8 +41,7 @@ class Echoes:
     """The sensitive inputs that have been seen, and the blocks that took them."""
 
     def __init__(self, state: Snapshot) -> None:
-        self._secrets: set[str] = set()
-        self._folded: set[str] = set()
+        self._secrets = KnownSecrets()
         self._blocks: set[str] = set()
         for address, resource in state.resources.items():
             if address.resource.type == _TYPE:
@@ -80,14 +77,10 @@ class Echoes:
 
     def _add_texts(self, texts: Iterable[str]) -> None:
         for text in texts:
-            forms = {text, b64encode(text.encode(errors="replace")).decode()}
-            with suppress(ValueError):
-                forms.add(b64decode(text, validate=True).decode() or text)
-            self._secrets |= forms
-            self._folded |= {each.lower() for each in forms}
+            self._secrets.add(text)
 
     def in_text(self, text: str) -> str:
-        return mask(text, self._secrets) if self._secrets else text
+        return self._secrets.mask(text)
 
     def in_diagnostic(self, diagnostic: Diagnostic) -> Diagnostic:
         # Our own summaries are fixed headings that programs match on.
@@ -151,22 +144,11 @@ class Echoes:
         if value.marks or not value.is_known or value.is_null:
             return
         if value.type.is_primitive:
-            yield from [()] if self._is_secret(_text(value)) else []
-        elif type(value.raw) is dict and any(map(self._holds_secret, value.raw)):
+            yield from [()] if self._secrets.are_revealed_by(_text(value)) else []
+        elif type(value.raw) is dict and any(map(self._secrets.are_in, value.raw)):
             yield ()
         else:
             yield from [(step, *path) for step, child in steps_into(value) for path in self._paths(child)]
-
-    def _is_secret(self, text: str) -> bool:
-        folded = text.lower()
-        if len(text) >= _SHORTEST_PIECE:
-            spellings = {folded, json.encode(folded).decode()[1:-1]}
-            if any(each in secret for secret in self._folded for each in spellings):
-                return True
-        return folded in self._folded or self._holds_secret(text)
-
-    def _holds_secret(self, text: str) -> bool:
-        return mask(text, self._secrets) != text or mask(text.lower(), self._folded) != text.lower()
 
 
 def hidden_in_plan(changeset: Changeset) -> Changeset:
