@@ -20,8 +20,10 @@ if TYPE_CHECKING:
     from landform.diagnostics import StalePlanError as StalePlanError
     from landform.plans.counts import Applied as Applied
     from landform.plans.model import Action as Action
+    from landform.plans.model import PlanOptions as PlanOptions
     from landform.state.view import FilterResult as FilterResult
     from landform.state.view import State as State
+    from landform.storage.history import EarlierState as EarlierState
     from landform.values.python import UNKNOWN as UNKNOWN
     from landform.values.python import Sensitive as Sensitive
     from landform.version import VERSION as __version__  # noqa: F401
@@ -37,8 +39,9 @@ if TYPE_CHECKING:
 _HOMES = {
     ".diagnostics": "Blame ConfigError Diagnostic Error ExternalError LockError ProviderError Severity StalePlanError",
     ".plans.counts": "Applied",
-    ".plans.model": "Action",
+    ".plans.model": "Action PlanOptions",
     ".state.view": "FilterResult State",
+    ".storage.history": "EarlierState",
     ".values.python": "UNKNOWN Sensitive",
     ".workspace.asynchronous": "AsyncWorkspace",
     ".workspace.console": "Console",

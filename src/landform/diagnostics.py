@@ -10,12 +10,14 @@ deep-copied takes its file's name and its own two positions along, and none of t
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from itertools import accumulate
 from typing import Any, ClassVar, Final, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 
 class SourceFile:
@@ -229,6 +231,15 @@ _CLASSES: Final = {(each._blame, each._kind): each for each in _OneKind.__subcla
 def error_class(diagnostics: Iterable[Diagnostic]) -> type[Error]:
     classes = {_CLASSES.get((each.blame, each.kind), Error) for each in diagnostics if each.is_error}
     return classes.pop() if len(classes) == 1 else Error
+
+
+@contextmanager
+def blaming(place: Range) -> Iterator[None]:
+    """Adds this source range to errors that have none."""
+    try:
+        yield
+    except Error as error:
+        raise Error(replace(each, at=each.at or place) for each in error.diagnostics) from None
 
 
 def did_you_mean(name: str, choices: Iterable[str]) -> str:

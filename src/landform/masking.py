@@ -18,6 +18,9 @@ MASK: Final = "(sensitive value)"
 SHORTEST_SECRET: Final = 4
 
 _GO_JSON: Final = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u2028\u2029"}
+_URL_SECRET: Final = (
+    r'(?i)(://[^\s"/:@]*:)([^\s"/]+)(?=@)|([?&][\w-]*(?:key|token|secret|password|signature|sig)=)([^\s"&]+)'
+)
 _XML: Final = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
@@ -36,6 +39,18 @@ def mask(text: str, secrets: Iterable[str], placeholder: str = MASK) -> str:
             parts += [text[position:start], placeholder]
         position = max(position, end)
     return "".join(parts) + text[position:]
+
+
+def redacted(url: str) -> str:
+    """The URL or module source without its login, and without the query values that could be keys."""
+    address, mark, query = url.partition("?")
+    address = re.sub(r"(?<=://)(?!git@)[^/]*@", "", address)
+    return address + mark + re.sub(r"(^|&)(?!(?:ref|depth|archive)=)([^&=]*=)?[^&]+", r"\1\2...", query)
+
+
+def starred_urls(code: str) -> str:
+    """Source text with a star for each character of a password or key in a URL, so that columns stay as they are."""
+    return re.sub(_URL_SECRET, lambda match: (match[1] or match[3]) + "*" * len(match[2] or match[4]), code)
 
 
 def _may_be_in(text: str, secret: str) -> bool:

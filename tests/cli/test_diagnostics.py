@@ -33,7 +33,14 @@ def test_a_fault_in_a_file_of_values_is_placed_but_not_quoted(landform, tmp_path
     assert f"on {name} line 1, column" in done.stderr or f'"filename":"{name}"' in done.stdout
 
 
-@pytest.mark.parametrize("url", ["https://ana:hunter2@git.example/m", "ssh://git.example/m?sshkey=hunter2&ref=v1"])
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://ana:hunter2@git.example/m",
+        "ssh://git.example/m?sshkey=hunter2&ref=v1",
+        "https://a.example/m.zip?private_token=hunter2",
+    ],
+)
 def test_a_secret_in_a_url_is_starred_out(url):
     diagnostic = about(f'module "m" {{ source = "git::{url}" }}', "source")
     for shown in (diagnostic_text(diagnostic, Painter()), json.dumps(diagnostic_json(diagnostic))):

@@ -12,7 +12,7 @@ from landform.install.cli_config import load_cli_config
 from landform.install.modules.sources import parse_source
 from landform.install.providers.lockfile import Lock, read_locks, write_locks
 from landform.install.settings import parse_settings
-from landform.install.urls import redacted
+from landform.masking import redacted
 
 CONFIG = """\
 # A comment

@@ -12,7 +12,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from landform.addresses import ModulePath, module_text
 from landform.config.files import Files
@@ -22,7 +21,7 @@ from landform.config.module import read_module
 from landform.config.problems import Problems
 from landform.config.static import StaticValues
 from landform.config.wiring import check_wiring
-from landform.diagnostics import ConfigError, Error, Range
+from landform.diagnostics import ConfigError, Range, blaming
 from landform.language.expression import Expression
 from landform.language.function_table import Functions
 from landform.limits import MAX_MODULE_CALLS, MAX_MODULE_DEPTH
@@ -122,10 +121,8 @@ class _TreeLoader:
             raise ConfigError("Too many module calls", detail, at=request.range)
 
     def _called_module(self, directory: str, call: ModuleCall) -> Module:
-        try:
+        with blaming(call.range):
             return self.module(directory)
-        except Error as error:
-            raise Error(each if each.at else replace(each, at=call.range) for each in error.diagnostics) from None
 
 
 def _request(parent: Config, call: ModuleCall, values: StaticValues) -> ModuleRequest:

@@ -15,7 +15,7 @@ from msgspec import Struct
 from landform.context import Context
 from landform.diagnostics import ConfigError, ExternalError
 from landform.events import Downloading
-from landform.install.urls import redacted
+from landform.masking import redacted
 from landform.outbound.proxies import proxy_for
 from landform.outbound.tls import tls_context
 from landform.version import VERSION

@@ -1,18 +1,11 @@
-"""Hides the secrets in URLs, for messages."""
+"""Splits and joins URLs, with errors that show no secret."""
 
 from __future__ import annotations
 
-import re
 from urllib.parse import SplitResult, urljoin, urlsplit
 
 from landform.diagnostics import ConfigError
-
-
-def redacted(url: str) -> str:
-    """The URL or module source without its login, and without the query values that could be keys."""
-    address, mark, query = url.partition("?")
-    address = re.sub(r"(?<=://)(?!git@)[^/]*@", "", address)
-    return address + mark + re.sub(r"(^|&)(?!(?:ref|depth|archive)=)([^&=]*=)?[^&]+", r"\1\2...", query)
+from landform.masking import redacted
 
 
 def join_url(base: str, reference: str) -> str:

@@ -14,12 +14,11 @@ from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
 from landform.diagnostics import Diagnostic, Range, SourceFile
+from landform.masking import starred_urls
 from landform.render.paint import Painter, printable
 
 _MAX_SNIPPET_LINES: Final = 12
 _MAX_LINE_LENGTH: Final = 400
-# A password or a key in a URL, as a module's source or a backend's address may have.
-_URL_SECRET: Final = r'(://[^\s"/:@]*:)([^\s"/]+)(?=@)|([?&]sshkey=)([^\s"&]+)'
 
 
 class _Snippet(Struct, frozen=True):
@@ -38,7 +37,7 @@ def _snippet(at: Range) -> _Snippet:
     start = text.rfind("\n", 0, at.start) + 1
     end = text.find("\n", max(at.start, at.end - 1))
     code = text[start : end if end >= 0 else len(text)].removesuffix("\r")
-    code = re.sub(_URL_SECRET, lambda match: (match[1] or match[3]) + "*" * len(match[2] or match[4]), code)
+    code = starred_urls(code)
     return _Snippet(_enclosing_block(at), code, at.line, at.start - start, min(at.end - start, len(code)))
 
 

@@ -1,4 +1,9 @@
-"""Compares two values, by their schema where they have one. The result holds nothing sensitive."""
+"""Compares two values, by their schema where they have one.
+
+The result is a tree of `Difference`s, which the text, Markdown and HTML views all lay out. Each node has a sign, and a
+shape that says how to draw it. The walk stops at a sensitive value and keeps only whether it changed, so no view can
+show one. `pairing` decides which old and new elements of a collection belong together.
+"""
 
 from __future__ import annotations
 
@@ -8,11 +13,12 @@ from typing import Any, Final, Literal
 from msgspec import Struct
 
 from landform.render import pairing
-from landform.render.values import primitive_text, quoted
+from landform.render.values import primitive_text
 from landform.schema import Block, Nested
 from landform.values.json_codec import decode_implied
 from landform.values.marks import strip_marks
 from landform.values.paths import ConversionError, Path, step_key
+from landform.values.quoting import go_quote
 from landform.values.types import DYNAMIC, STRING, Type
 from landform.values.value import MARKS, UNKNOWN, Value
 
@@ -36,7 +42,6 @@ Shape = Literal[
 Forcing = dict[Any, "Forcing"]
 
 _NOT_FORCING: Final[Forcing] = {}
-_FORCING: Final[Forcing] = {None: {}}
 _UNKNOWN_TEXT: Final = "(known after apply)"
 
 
@@ -112,7 +117,7 @@ def _one_line(value: Value) -> str | None:
     if value.flags:
         return _UNKNOWN_TEXT if value.flags == UNKNOWN else None
     if type(raw) is str:
-        return None if "\n" in raw or raw.startswith(("{", "[")) else quoted(raw)
+        return None if "\n" in raw or raw.startswith(("{", "[")) else go_quote(raw)
     return primitive_text(value) if isinstance(raw, int) else None
 
 
@@ -185,7 +190,7 @@ def _string(old: str | None, new: str | None) -> Difference:
     if any(documents) or not any("\n" in text for text in sides):
         if changed:
             return _becomes(Value(STRING, old), Value(STRING, new))
-        return Difference("text", _sign(old, new), quoted(sides[0]))
+        return Difference("text", _sign(old, new), go_quote(sides[0]))
     if not changed:
         return Difference("lines", _sign(old, new), "", _lines(" ", sides[0].strip().split("\n")))
     # Space at the ends is left out, unless it is all that changes.

@@ -7,7 +7,7 @@ from typing import Final
 
 from landform.render.difference import Difference
 from landform.render.paint import Painter, Style, printable
-from landform.render.values import quoted
+from landform.values.quoting import go_quote
 
 _STEP: Final = "    "
 # These say which object it is, so they are shown even when they do not change.
@@ -25,7 +25,7 @@ def counted(count: int, noun: str) -> str:
 
 @lru_cache(maxsize=4096)
 def name_text(name: str) -> str:
-    return name if name.replace("-", "_").isidentifier() and name[0] != "-" else quoted(name)
+    return name if name.replace("-", "_").isidentifier() and name[0] != "-" else go_quote(name)
 
 
 class Layout:
@@ -98,7 +98,7 @@ class Layout:
 
     def _entries(self, diff: Difference, at: str) -> list[str]:
         is_map = diff.shape == "map"
-        spell = quoted if is_map else name_text
+        spell = go_quote if is_map else name_text
         names = [spell(name) for name, _ in diff.children]
         width = max(map(len, names), default=0)
         to_null = diff.sign != "-" if is_map else diff.shape != "object"
@@ -143,7 +143,7 @@ class Layout:
         previous = None
         for name, label, body in shown:
             gap = "\n" if diff.children and name != previous else ""
-            header = f"{name_text(name)} {quoted(label)}" if label else name_text(name)
+            header = f"{name_text(name)} {go_quote(label)}" if label else name_text(name)
             lines.append(f"{gap}{self._warning(body, at)}{at}{self.signs[body.sign]}{header} {self.text(body, at)}\n")
             previous = name
         if hidden := self._hidden(len(diff.blocks) - len(shown), "block", at):

@@ -10,15 +10,15 @@ from landform.plans.stored import stored_value
 from landform.render.difference import compare, compare_blocks
 from landform.render.layout import Layout
 from landform.render.paint import Painter
-from landform.render.values import quoted
 from landform.state.model import Snapshot
 from landform.values.marks import strip_marks
+from landform.values.quoting import go_quote
 from landform.values.value import SENSITIVE
 
 
 def block_header(resource: Resource) -> str:
     keyword = "resource" if resource.mode == "managed" else resource.mode
-    return f"{keyword} {quoted(resource.type)} {quoted(resource.name)}"
+    return f"{keyword} {go_quote(resource.type)} {go_quote(resource.name)}"
 
 
 def state_text(

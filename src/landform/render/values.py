@@ -2,29 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from landform.values.numbers import number_text
+from landform.values.quoting import go_quote
 from landform.values.types import DYNAMIC, NUMBER, STRING, Type
 from landform.values.value import EPHEMERAL, SENSITIVE, Value
-
-_ESCAPES: Final = dict(zip('\a\b\f\n\r\t\v"\\', 'abfnrtv"\\', strict=True))
-
-
-def _escape(character: str) -> str:
-    if character in _ESCAPES:
-        return "\\" + _ESCAPES[character]
-    if character.isprintable():
-        return character
-    code = ord(character)
-    return f"\\x{code:02x}" if code < 0x80 else f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
-
-
-def quoted(text: str) -> str:
-    """Go's quoting, which the peers show. Unlike a literal of the language, it leaves `${` alone."""
-    if text.isprintable() and '"' not in text and "\\" not in text:
-        return f'"{text}"'
-    return '"' + "".join(map(_escape, text)) + '"'
 
 
 def primitive_text(value: Value) -> str:
@@ -45,14 +26,14 @@ def value_text(value: Value, indent: str = "") -> str:
     if value.is_null:
         return _null_text(value.type)
     if kind == "string":
-        return _heredoc(value.raw, indent) if "\n" in value.raw else quoted(value.raw)
+        return _heredoc(value.raw, indent) if "\n" in value.raw else go_quote(value.raw)
     if value.type.is_primitive:
         return primitive_text(value)
     inner = indent + "  "
     if kind in ("map", "object"):
         brackets, lines = (
             "{}",
-            [f"{inner}{quoted(key)} = {value_text(each, inner)}\n" for key, each in value.raw.items()],
+            [f"{inner}{go_quote(key)} = {value_text(each, inner)}\n" for key, each in value.raw.items()],
         )
     else:
         brackets, lines = "[]", [f"{inner}{value_text(each, inner)},\n" for each in value.raw]

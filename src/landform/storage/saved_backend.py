@@ -16,7 +16,7 @@ from landform.files import read_if_present, reporting, write_atomically
 from landform.storage.backends.arguments import kind_of, without_nulls
 from landform.storage.backends.base import Arguments
 from landform.storage.backends.registry import BackendSettings
-from landform.values.sets import go_quote
+from landform.values.quoting import go_quote
 from landform.values.types import Type
 
 

@@ -22,7 +22,7 @@ def unsettled(intents: Iterable[Intent]) -> Diagnostic:
     if any(intent.verb == "create" for intent in ordered):
         advice = (
             "An object that may exist is not in the state, and the next apply creates it again. Look for it with the "
-            "provider's own console or tools. If it is there, delete it, or adopt it with: landform import ADDRESS ID"
+            "provider's own console or tools. If it is there, delete it, or import it with: landform import ADDRESS ID"
         )
     detail = f"An apply ended before it learned how these operations went:\n{lines}\n\n{advice}"
     return _warning("Operations with an unknown outcome", detail)

@@ -7,11 +7,11 @@ from operator import attrgetter
 from typing import Final
 
 from landform.values.numbers import is_infinite, number_text, to_binary
+from landform.values.quoting import go_quote
 from landform.values.types import BOOL, NUMBER, STRING, Type, set_type
 from landform.values.value import ANY_MARKS, INSIDE, MARKS, UNKNOWN, Value, children, flags_around, map_children
 
 _PAYLOAD: Final = attrgetter("raw")
-_ESCAPES: Final = dict(zip('\a\b\f\n\r\t\v"\\', 'abfnrtv"\\', strict=True))
 
 
 def set_of(element: Type, items: Iterable[Value]) -> Value:
@@ -73,21 +73,3 @@ def _ten_digits(value: Value) -> str:
         return number_text(value)
     nearest = float(value.raw) if type(value.raw) is not int or value.raw.bit_length() < 1000 else 0.0
     return format(nearest or to_binary(value), ".10g")
-
-
-def go_quote(text: str) -> str:
-    """The text as Go's `%q` writes it."""
-    if not text.isprintable() or '"' in text or "\\" in text:
-        text = "".join(map(_escape, text))
-    return f'"{text}"'
-
-
-def _escape(character: str) -> str:
-    if character in _ESCAPES:
-        return "\\" + _ESCAPES[character]
-    if character.isprintable():
-        return character
-    code = ord(character)
-    if code < 0x80:
-        return f"\\x{code:02x}"
-    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"

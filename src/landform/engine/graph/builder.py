@@ -1,4 +1,10 @@
-"""Builds the static graph in two passes: a node for each block, then an edge for each reference."""
+"""Builds the static graph in two passes: a node for each block, then an edge for each reference.
+
+A module call is a start node, which expands it, and an end node, which waits for all that is in it. A reference to one
+output waits only for that output, so two modules may feed each other. A resource also waits for its provider block.
+
+A bad reference is noted on its node and raised only when the node is visited, so a targeted plan can pass it by.
+"""
 
 from __future__ import annotations
 

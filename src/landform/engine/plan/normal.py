@@ -1,4 +1,11 @@
-"""The planner of a normal plan, which makes the world match the configuration."""
+"""The planner of a normal plan, which makes the world match the configuration.
+
+Each instance has three values: the stored object as refreshed or imported, the arguments, and what the provider plans
+from those two. The action follows from the first and the last. A tainted object is planned as if it were absent, and
+then replaced. References see the planned value, so its unknowns spread to whatever depends on it.
+
+A data source is read now, unless its arguments are unknown or it waits for a pending change. Then the apply reads it.
+"""
 
 from __future__ import annotations
 

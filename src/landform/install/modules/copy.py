@@ -13,7 +13,7 @@ from landform.install.files import disk_errors, scratch_beside
 from landform.install.modules.fetcher import Fetcher
 from landform.install.modules.sources import LocalSource, parse_source
 from landform.install.network import Network
-from landform.install.urls import redacted
+from landform.masking import redacted
 
 
 def copy_module(context: Context, text: str) -> None:

@@ -13,7 +13,8 @@ from landform.install.files import scratch_beside
 from landform.install.modules.registry import ModuleRegistry
 from landform.install.modules.sources import RegistrySource, RemoteSource
 from landform.install.network import Network
-from landform.install.urls import redacted, split_url
+from landform.install.urls import split_url
+from landform.masking import redacted
 
 _MAX_REFERRALS: Final = 10
 

@@ -14,7 +14,8 @@ from urllib.parse import SplitResult, parse_qsl, unquote
 
 from landform.context import Context
 from landform.diagnostics import ConfigError, ExternalError
-from landform.install.urls import redacted, split_url
+from landform.install.urls import split_url
+from landform.masking import redacted
 
 _SCHEMES: Final = ("https", "http", "ssh", "git", "file")
 # Set when landform runs from a git hook, where they would turn these commands on the user's own repository.

@@ -10,16 +10,16 @@ from pathlib import Path
 from landform.addresses import ModulePath
 from landform.config.loader import Locator, ModuleRequest
 from landform.context import Context
-from landform.diagnostics import ConfigError
+from landform.diagnostics import ConfigError, blaming
 from landform.events import Notice
 from landform.install.cli_config import load_cli_config
 from landform.install.files import disk_errors, staged
 from landform.install.modules.fetcher import Fetcher
-from landform.install.modules.locator import blaming, requested_source, what_changed
+from landform.install.modules.locator import requested_source, what_changed
 from landform.install.modules.manifest import InstalledModule, read_manifest, write_manifest
 from landform.install.modules.sources import LocalSource, RegistrySource, RemoteSource
 from landform.install.network import Network
-from landform.install.urls import redacted
+from landform.masking import redacted
 
 
 @contextmanager

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
-
-from msgspec.structs import replace
 
 from landform.config.loader import ModuleRequest
 from landform.context import Context
-from landform.diagnostics import ConfigError, Error, Range
+from landform.diagnostics import ConfigError, blaming
 from landform.install.modules.manifest import InstalledModule, read_manifest
 from landform.install.modules.sources import ModuleSource, RegistrySource, parse_source, same_source
 from landform.versions import Constraints, Version
@@ -34,15 +30,6 @@ class InstalledModules:
             detail = 'This module is not yet installed. Run "landform init".'
             raise ConfigError("Module not installed", detail, at=request.range)
         return entry.dir
-
-
-@contextmanager
-def blaming(place: Range) -> Iterator[None]:
-    """Adds this source range to errors that have none."""
-    try:
-        yield
-    except Error as error:
-        raise Error(replace(each, at=each.at or place) for each in error.diagnostics) from None
 
 
 def requested_source(request: ModuleRequest) -> ModuleSource:

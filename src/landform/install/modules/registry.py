@@ -11,7 +11,8 @@ from landform.diagnostics import ConfigError, ExternalError
 from landform.install.modules.sources import RegistrySource, RemoteSource, parse_remote_source
 from landform.install.network import Network
 from landform.install.providers.packages import is_version
-from landform.install.urls import join_url, redacted
+from landform.install.urls import join_url
+from landform.masking import redacted
 from landform.versions import Constraints, Version
 
 

@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from landform.addresses.providers import OPENTOFU_REGISTRY, TERRAFORM_REGISTRY
 from landform.diagnostics import ConfigError
-from landform.install.urls import redacted, split_url
+from landform.install.urls import split_url
+from landform.masking import redacted
 
 _NAME: Final = r"[0-9A-Za-z](?:[\w-]{0,62}[0-9A-Za-z])?"
 _REGISTRY: Final = rf"(?:(\w[\w-]*(?:\.[\w-]+)+(?::\d+)?)/)?({_NAME})/({_NAME})/([0-9a-z]{{1,64}})"

@@ -17,7 +17,8 @@ from landform.install.files import scratch_beside
 from landform.install.modules.registry import referral
 from landform.install.modules.sources import RemoteSource
 from landform.install.network import Network
-from landform.install.urls import redacted, split_url
+from landform.install.urls import split_url
+from landform.masking import redacted
 
 _KINDS: Final = ("zip", "tar", "tar.gz", "tgz", "tar.bz2", "tbz2", "tar.tbz2", "tar.xz", "txz")
 _ALGORITHMS: Final = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}  # by the length of a checksum

@@ -8,7 +8,8 @@ from landform.addresses import ProviderSource
 from landform.diagnostics import ConfigError
 from landform.install.network import Network
 from landform.install.providers.packages import Package, Release, is_version
-from landform.install.urls import join_url, redacted, split_url
+from landform.install.urls import join_url, split_url
+from landform.masking import redacted
 
 
 class VersionIndex(Struct):
