@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from landform.diagnostics import StalePlanError
+from landform.diagnostics import ConfigError, StalePlanError
 from landform.plans.file import decode_plan, encode_plan
 
 FIRST = 'resource "fake_thing" "first" {}\n'
@@ -43,6 +43,9 @@ def refusal(engine, changeset):
         reading('templatefile("motd.txt", jsondecode(fake_thing.first.id))'),
         reading('templatefile("outer.tftpl", {})'),
         reading('file(["motd.txt"]...)'),
+        reading('[for each in split(",", fake_thing.first.id) : [for inner in each : file("motd.txt")]]'),
+        reading('[for each in ["a"] : file("motd.txt") if each != fake_thing.first.id]'),
+        reading('"%{ for each in split(",", fake_thing.first.id) }${file("motd.txt")}%{ endfor }"'),
         reading('file(abspath("motd.txt"))'),
         reading("local.motd") + 'locals { motd = file("motd.txt") }',
         FIRST + 'locals { unused = file("motd.txt") }',
@@ -92,6 +95,16 @@ def test_a_file_that_is_saved_again_unchanged_is_no_change(engine):
     engine.write("Welcome", "motd.txt")
     engine.carry_out(changeset)
     assert len(engine.provider.objects) == 2
+
+
+@pytest.mark.parametrize("expression", ['file("motd.txt")', 'fileset(".", "*.txt")'])
+def test_a_change_halfway_is_blamed_on_the_file_and_not_on_the_provider(engine, expression):
+    engine.write("Welcome", "motd.txt")
+    changeset = engine.plan(reading(expression))
+    engine.provider.on("apply", lambda reply, _: [engine.write("new", n) for n in ("motd.txt", "more.txt")] and reply)
+    with pytest.raises(ConfigError, match=r"changed during the apply.*(motd|more)\.txt"):
+        engine.carry_out(changeset)
+    assert len(engine.provider.objects) == 1
 
 
 def test_the_saved_plan_is_not_a_new_file(engine):

@@ -133,6 +133,12 @@ def test_the_plan_and_the_apply_both_name_a_skipped_provisioner(engine, before, 
     assert not (engine.directory / "ran").exists()
 
 
+def test_a_move_to_a_block_without_the_provisioner_skips_it(engine):
+    engine.apply(thing(ON_DESTROY))
+    engine.plan(thing('name = "new"', name="b") + MOVED)
+    assert ["put it in the new block" in each.detail for each in warned(engine, "skipped")] == [True]
+
+
 def test_a_removed_block_that_forgets_skips_its_provisioners(engine):
     engine.apply(thing())
     engine.plan(removed(ON_DESTROY, destroy="false"))

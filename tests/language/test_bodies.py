@@ -1,9 +1,11 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from landform.diagnostics import Error
 from landform.language.bodies import CompiledBody
+from landform.language.scope import Scope
 from landform.schema import Attribute, Block, Nested
 from landform.syntax.parser import parse_file
 from landform.values.marks import marked_paths
@@ -117,6 +119,14 @@ def test_error(source, summary):
     with pytest.raises(Error) as raised:
         compiled(source).evaluate(SCOPE)
     assert [each.summary for each in raised.value.diagnostics] == [summary]
+
+
+def test_a_file_is_noted_in_blocks_whose_number_is_unknown():
+    noted = []
+    functions = replace(SCOPE.functions, on_file_read=lambda probe, arguments, sensitive: noted.extend(arguments))
+    body = compiled(dynamic("many", "terraform_data.list.output", 'port = many.value + file("absent")'))
+    value = body.evaluate(Scope(SCOPE.variables, SCOPE.resolve, functions))
+    assert (noted, to_python(value)["many"]) == (["absent"], UNKNOWN)
 
 
 def test_nested_attributes_may_leave_out_what_is_not_required():

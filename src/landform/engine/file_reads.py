@@ -19,7 +19,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from landform.diagnostics import Diagnostic, Error, StalePlanError
+from landform.diagnostics import Error, StalePlanError
 from landform.engine.graph.model import Graph
 from landform.engine.graph.nodes import CheckNode, ModuleEnd, Node, OutputNode, ProviderNode, ResourceNode
 from landform.engine.graph.scheduler import Job
@@ -114,16 +114,24 @@ def _feeding(graph: Graph, nodes: Iterable[int], stop_at: Iterable[int] = ()) ->
 
 
 def check_files_unchanged(files: FilesRead, functions: Functions) -> None:
-    errors: list[Diagnostic] = []
+    details = [
+        f"{what} changed since the plan read it. Nothing was applied. Plan again."
+        for what in changed_files(files, functions)
+    ]
+    if details:
+        raise Error(each for detail in details for each in StalePlanError("Saved plan is stale", detail).diagnostics)
+
+
+def changed_files(files: FilesRead, functions: Functions, *, counting_plans: bool = False) -> list[str]:
+    """The start of a sentence for each, such as "The file motd.txt has"."""
+    changed = []
     for read in files.reads:
         path, *rest = read.arguments
         path = _relocated(path, files, functions)
         now = _probe(functions, read.probe, [path, *rest])
-        if now != read.answer and (what := _what_changed(read, now, path, functions)):
-            detail = f"{what} changed since the plan read it. Nothing was applied. Plan again."
-            errors += StalePlanError("Saved plan is stale", detail).diagnostics
-    if errors:
-        raise Error(dict.fromkeys(errors))
+        if now != read.answer and (what := _what_changed(read, now, path, functions, counting_plans)):
+            changed.append(what)
+    return list(dict.fromkeys(changed))
 
 
 def _relocated(path: str, files: FilesRead, functions: Functions) -> str:
@@ -135,12 +143,18 @@ def _relocated(path: str, files: FilesRead, functions: Functions) -> str:
     return next(filter(os.path.exists, places), path)
 
 
-def _what_changed(read: FileRead, now: tuple[str, ...] | None, path: str, functions: Functions) -> str | None:
+def _what_changed(
+    read: FileRead, now: tuple[str, ...] | None, path: str, functions: Functions, counting_plans: bool
+) -> str | None:
     if read.probe != "fileset":
         return "A file whose path is sensitive has" if read.sensitive else f"The file {path} has"
     before, after = set(read.answer or ()), set(now or ())
     # A pattern such as "**" also finds the plan itself, which was saved after it was made.
-    added = [name for name in sorted(after - before) if not _is_saved_plan(functions.directory / path / name)]
+    added = [
+        name
+        for name in sorted(after - before)
+        if counting_plans or not _is_saved_plan(functions.directory / path / name)
+    ]
     differences = [f"{name} is new" for name in added] + [f"{name} is gone" for name in sorted(before - after)]
     if not differences and (now is None) == (read.answer is None):
         return None

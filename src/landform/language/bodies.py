@@ -134,14 +134,17 @@ class _Reader:
         for_each = arguments["for_each"].expr
         collection = self.compiler.compile(for_each)
         iterator, label = _iterator_name(block, arguments), _label(arguments)
-        slot = self.compiler.bind(iterator)
+        slot, file_calls = self.compiler.bind(iterator), self.compiler.file_calls
         label_code = None if label is None else self.compiler.compile(label)
         written: dict[str, tuple[Reference, ...]] = {}
         body = self.body(content, nested.block, written)
         self.compiler.unbind(slot)
         names = frozenset(written.keys() - nested.block.blocks.keys())
         placeholder = _placeholder(nested.block, written) if has_placeholder else None
-        return DynamicBlock(collection, for_each.range, slot, label_code, body, names, placeholder, block.range)
+        reads_files = self.compiler.file_calls > file_calls
+        return DynamicBlock(
+            collection, for_each.range, slot, label_code, body, names, placeholder, block.range, reads_files
+        )
 
 
 def _has_placeholder(schema: Block, name: str) -> bool:

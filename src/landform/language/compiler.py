@@ -18,6 +18,7 @@ from landform.language.constraints import parse_constraint
 from landform.language.evaluation import calls, conditionals, constructors, operators, templates, traversals
 from landform.language.evaluation.frame import Code, Frame, constant, failing, run
 from landform.language.evaluation.loops import Loop
+from landform.language.function_table import file_probe
 from landform.language.references import Reference, parse_reference
 from landform.language.scope import Scope
 from landform.syntax import tree
@@ -29,7 +30,7 @@ from landform.values.value import Value
 class Compiler:
     """Compiles the expressions of one argument or one body."""
 
-    __slots__ = ("_bound", "calls", "dynamism", "invalid_references", "names", "references")
+    __slots__ = ("_bound", "calls", "dynamism", "file_calls", "invalid_references", "names", "references")
 
     def __init__(self) -> None:
         self._bound: list[str | None] = []  # a name's position is its slot in the frame
@@ -37,6 +38,7 @@ class Compiler:
         self.references: list[Reference] = []
         self.calls: set[str] = set()  # the names of the functions
         self.invalid_references: list[Diagnostic] = []
+        self.file_calls = 0
         self.dynamism = 0  # counts names and calls: code that adds none is a constant
 
     def compile(self, expr: tree.Expr) -> Code:
@@ -140,12 +142,13 @@ class Compiler:
 
     def _for(self, node: tree.For) -> Code:
         collection = self.compile(node.collection)
-        slot = self.bind(node.key_name, node.value_name)
+        slot, file_calls = self.bind(node.key_name, node.value_name), self.file_calls
         key = None if node.key is None else self.compile(node.key)
         value = self.compile(node.value)
         condition = None if node.condition is None else self.compile(node.condition)
         self.unbind(slot)
-        return Loop(node, slot, collection, key, value, condition).evaluate
+        loop = Loop(node, slot, collection, key, value, condition)
+        return loop.evaluate if self.file_calls == file_calls else loop.evaluate_noting_files
 
     def _template(self, node: tree.Template) -> Code:
         return templates.template(list(map(self.compile, node.parts)), [part.range for part in node.parts])
@@ -161,6 +164,7 @@ class Compiler:
         arguments = list(map(self.compile, node.arguments))
         if form not in ("try", "can"):
             self.calls.add(node.name)
+            self.file_calls += file_probe(node.name) is not None
             return calls.call(node, arguments)
         build = calls.try_form if form == "try" else calls.can_form
         return calls.expanding(node, arguments, build) if node.expand_final else build(node, arguments)

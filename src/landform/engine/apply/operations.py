@@ -15,6 +15,7 @@ from landform.engine.evaluate.evaluator import Evaluator
 from landform.engine.evaluate.expansion import iterators_of
 from landform.engine.evaluate.instance import Instance
 from landform.engine.evaluate.run import Run
+from landform.engine.file_reads import changed_files
 from landform.engine.graph.model import Graph
 from landform.engine.graph.provisioners import CompiledProvisioner
 from landform.engine.providers.client import ResourceClient
@@ -34,6 +35,7 @@ class Operations:
     def __init__(self, run: Run, graph: Graph, changeset: Changeset, evaluator: Evaluator, recorder: Recorder) -> None:
         self._run, self._graph, self._evaluator, self._recorder = run, graph, evaluator, recorder
         self._prior_state, self._removals = changeset.prior_state, Removals(run.config)
+        self._files = changeset.files
         self._mutator = Mutator(recorder, run.interrupt)
         # As in the peers, an apply spreads the flag only from what it writes. The next plan sets the rest.
         written = {c.address.config for c in changeset.changes if c.action is not Action.NO_OP and not c.after.is_null}
@@ -112,10 +114,15 @@ class Operations:
         updating = change.action is Action.UPDATE
         prior = Reply(change.before, stored.private, stored.identity) if updating and stored else Reply(client.absent)
         proposal = await propose(client, instance.node.block, config, prior)
-        summary = "Provider produced inconsistent final plan"
         if proposal.action.replaces:
-            client.site.fault(summary, ["an update was planned, and it would now be a replacement"])
-        client.site.fault(summary, differences(strip_marks(change.after), strip_marks(proposal.after)))
+            complaints = ["an update was planned, and it would now be a replacement"]
+        else:
+            complaints = list(differences(strip_marks(change.after), strip_marks(proposal.after)))
+        if complaints and (files := changed_files(self._files, self._run.functions, counting_plans=True)):
+            detail = f"{change.address} would no longer get what was planned."
+            detail += "".join(f" {what} changed since the plan read it." for what in files)
+            raise ConfigError("A file changed during the apply", f"{detail} Plan again.", at=instance.node.range)
+        client.site.fault("Provider produced inconsistent final plan", complaints)
         return config, proposal
 
     async def _provision_destroy(self, change: ResourceChange, stored: StoredObject) -> None:

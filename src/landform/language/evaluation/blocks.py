@@ -13,7 +13,7 @@ from typing import Final
 from msgspec import Struct
 
 from landform.diagnostics import Range
-from landform.language.evaluation.frame import Code, Frame
+from landform.language.evaluation.frame import Code, Frame, note_files
 from landform.language.evaluation.loops import keys_of
 from landform.schema import Nested
 from landform.values.convert import ConversionError, collection_of, convert
@@ -50,6 +50,7 @@ class DynamicBlock(Struct, frozen=True):
     arguments: frozenset[str]  # those that the content sets
     placeholder: Value | None  # the one block that stands for an unknown number of them, where the peers have one
     at: Range
+    reads_files: bool
 
     def items(self, frame: Frame) -> list[Item] | None:
         """One item for each element, or None if their number is not known."""
@@ -61,6 +62,8 @@ class DynamicBlock(Struct, frozen=True):
             )
             return None
         if collection.flags & UNKNOWN:
+            if self.reads_files:
+                note_files(frame, (self.slot,), self.body)
             return None if self.placeholder is None else [Item("", self.placeholder, self.at)]
         marks, secret = collection.marks, frame.secret
         frame.secret = secret or bool(marks)

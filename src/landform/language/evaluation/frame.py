@@ -7,7 +7,7 @@ reported, yet still decides the type of the result.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
@@ -64,6 +64,16 @@ def run(code: Code, scope: Scope, at: Range) -> Value:
             [problem.diagnostic() for problem in frame.problems if first[problem.summary, problem.at] is problem]
         )
     return value
+
+
+def note_files(frame: Frame, slots: Iterable[int], *body: Code | None) -> None:
+    """Runs the body of a loop once, on unknowns, so that a plan notes the files that only its apply will read."""
+    if frame.scope.functions and frame.scope.functions.on_file_read:
+        since = len(frame.problems)
+        frame.bound.update(dict.fromkeys(slots, DYNAMIC_UNKNOWN))
+        for code in filter(None, body):
+            code(frame)
+        frame.take_problems(since)
 
 
 def constant(value: Value) -> Code:

@@ -12,7 +12,7 @@ from itertools import count, repeat
 from msgspec import Struct
 
 from landform.addresses import quote
-from landform.language.evaluation.frame import Code, Frame
+from landform.language.evaluation.frame import Code, Frame, note_files
 from landform.syntax.tree import For
 from landform.values.convert import ConversionError, convert
 from landform.values.types import BOOL, DYNAMIC, STRING
@@ -74,6 +74,13 @@ class Loop(Struct, frozen=True):
             result = self._object(frame, self.key, rounds, outcome)
         frame.secret = secret
         return (result if outcome.known else DYNAMIC_UNKNOWN).marked(outcome.marks)
+
+    def evaluate_noting_files(self, frame: Frame) -> Value:
+        """For a loop that calls a file function."""
+        result = self.evaluate(frame)
+        if not result.is_known:
+            note_files(frame, (self.slot, self.slot + 1), self.key, self.value, self.condition)
+        return result
 
     def _rounds(self, frame: Frame, collection: Value, outcome: _Outcome) -> Iterator[None]:
         """Binds each element in turn, and yields for those that meet the condition."""

@@ -87,10 +87,12 @@ def skipped_provisioners(
     stored, on_destroy = stored or StoredObject(), [each for each in provisioners if each.on_destroy]
     if why := skips_destroy_provisioners(change, stored):
         yield from _skipped(change.slot, on_destroy, why)
-    if not on_destroy and not has_block and change.action.deletes and _had(stored, "destroy_provisioner"):
+    has_left_block = not has_block or (change.moved_from and change.moved_from.config != change.address.config)
+    if not on_destroy and has_left_block and change.action.deletes and _had(stored, "destroy_provisioner"):
+        place = "the new block" if has_block else 'a removed block with "lifecycle { destroy = true }"'
         detail = (
             f"{change.slot} had a destroy-time provisioner, which left the configuration with its block. To run it, "
-            'put it in a removed block with "lifecycle { destroy = true }".'
+            f"put it in {place}."
         )
         yield warning("A provisioner is skipped", detail, address=str(change.slot))
 
