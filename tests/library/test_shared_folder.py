@@ -118,6 +118,43 @@ def test_a_later_init_redirects_nobody(make_module, env):
         plain.apply()
 
 
+def test_a_workspace_that_never_called_init_is_not_redirected_either(make_module, env):
+    path = make_module(BACKEND + SITE)
+    initialised(by_init, path, "eu", env)
+    plain = Workspace(path, variables={"region": "eu"}, env=env)
+    plain.apply()
+    Workspace(path, env=env).init(backend_config={"path": "us.state"}, reconfigure=True)
+    with pytest.raises(landform.Error, match="Another init"):
+        plain.destroy()
+
+
+def test_a_path_cannot_keep_named_workspaces_apart(make_module, env):
+    path = make_module(BACKEND + SITE)
+
+    def named(region, setting):
+        return Workspace(path, variables={"region": region}, env=env, name="prod", backend_config={setting: region})
+
+    with pytest.raises(landform.ConfigError, match="workspace_dir"):
+        named("eu", "path").apply()
+    assert [named(region, "workspace_dir").apply() for region in ("eu", "us")] == [Applied(added=1)] * 2
+
+
+def test_a_subclass_may_have_a_name_of_its_own(make_module, env):
+    class Stack(Workspace):
+        def __init__(self, path):
+            super().__init__(path, env=env)
+            self.name = "mine"
+
+    assert Stack(make_module(SITE)).workspace_name == "default"
+
+
+def test_a_mark_that_the_saved_plan_lacks_is_not_dropped_in_silence(make_module, env, tmp_path):
+    path = make_module('variable "key" {}\nresource "terraform_data" "a" { input = var.key }')
+    Workspace(path, variables={"key": "hunter2"}, env=env).plan().save(tmp_path / "saved")
+    with pytest.raises(landform.ConfigError, match='without the sensitive mark on "key"'):
+        Workspace(path, variables={"key": landform.Sensitive("hunter2")}, env=env).apply(tmp_path / "saved")
+
+
 def test_a_workspace_does_not_slip_away_from_its_state(make_module, env):
     workspace = initialised(by_init, make_module(BACKEND + SITE), "eu", env)
     with pytest.raises(landform.Error, match="Backend configuration changed"):
@@ -133,6 +170,7 @@ def test_settings_without_a_block_cannot_keep_states_apart(make_module, env):
     for attempt in (
         lambda: initialised(by_init, path, "us", env),
         lambda: initialised(by_argument, path, "us", env),
+        lambda: initialised(by_data_dir, path, "us", env),
         lambda: by_argument(Workspace, path, "us", env)[0].apply(),
     ):
         with pytest.raises(landform.Error, match="Missing backend configuration"):

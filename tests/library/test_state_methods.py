@@ -56,7 +56,7 @@ def test_named_workspaces(ws, open_workspace, path):
     ws.delete_workspace("eu")
     ws.create_workspace("copy", state=ws.state())
     ws.select_workspace("copy")
-    assert (landform.Workspace(path, env={}).name, ws.instances()) == ("copy", [A, B])
+    assert (landform.Workspace(path, env={}).workspace_name, ws.instances()) == ("copy", [A, B])
     with pytest.raises(landform.ConfigError, match="Invalid workspace name"):
         ws.create_workspace("../out")
 

@@ -20,6 +20,8 @@ from typing import TYPE_CHECKING, Final
 from landform.context import Context
 from landform.diagnostics import ConfigError
 from landform.files import read_if_present, reporting, write_atomically
+from landform.operations.selection import current_workspace
+from landform.storage.backends.base import DEFAULT_WORKSPACE
 from landform.storage.backends.registry import BackendSettings
 from landform.storage.saved_backend import initialised_backend, read_saved_backend
 
@@ -41,7 +43,9 @@ class BackendChoice:
         self._context = context
         self.overrides = overrides
         self.is_private = private and bool(overrides)
-        self._block: BackendSettings | None = None  # as of this session's last `init`
+        # Settings that have no effect have always been let pass, but not for a caller who counts on a state of its own.
+        self._expects_own_state = bool(overrides or context.workspace or context.data_dir)
+        self._block: BackendSettings | None = None  # as of this session's last `init`, or its first use
         self._settings: BackendSettings | None = None
 
     def settings(self, block: BackendSettings | None) -> BackendSettings:
@@ -53,11 +57,14 @@ class BackendChoice:
                 raise ConfigError('Backend initialization required, please run "landform init"', detail)
             self._settings = None
         if self.overrides and block:
-            return self._settings or self._completed(block, self.overrides)
+            settings = self._settings or self._completed(block, self.overrides)
+            self._refuse_unused_path(block, settings)
+            return settings
         saved = initialised_backend(self._context, block)
         if self._settings is None:
             self._refuse_if_several()
         self._refuse_if_redirected(saved)
+        self._block, self._settings = block, saved  # From its first use on, no other `init` can redirect it.
         return saved
 
     def claim(self, block: BackendSettings | None, overrides: Sequence[Override], *, replaces: bool) -> bool:
@@ -68,12 +75,13 @@ class BackendChoice:
         if not overrides:
             return True
         if block is None:
-            if self.overrides and self._settings is None:
+            if self._expects_own_state:
                 raise ConfigError("Missing backend configuration", _NO_BLOCK)
             self._claim_without_block(overrides, replaces=replaces)
             return True
         wanted = self._completed(block, overrides)
-        if self._settings not in (None, wanted) and not replaces:
+        is_bound = self.overrides or block == self._block
+        if is_bound and self._settings not in (None, wanted) and not replaces:
             raise ConfigError(_CHANGED, "Pass migrate_state=True to move the state, or reconfigure=True to leave it.")
         if self.is_private:
             return False
@@ -116,6 +124,14 @@ class BackendChoice:
         if self._read_note() not in (None, digest) and not replaces:
             raise ConfigError("Missing backend configuration", _NO_BLOCK)
         self._write_note(digest)
+
+    def _refuse_unused_path(self, block: BackendSettings, settings: BackendSettings) -> None:
+        given = {name for name, value in settings.arguments.items() if block.arguments.get(name) != value}
+        if settings.type != "local" or given != {"path"} or current_workspace(self._context) == DEFAULT_WORKSPACE:
+            return
+        if self._expects_own_state or self._read_note() == _SEVERAL:
+            detail = '"path" places only the state of the default workspace. For a named one, set "workspace_dir".'
+            raise ConfigError("Invalid backend configuration", detail)
 
     def _refuse_if_redirected(self, saved: BackendSettings) -> None:
         if self._settings not in (None, saved):

@@ -118,9 +118,12 @@ def _check_variables_agree(session: Session, config: Config, changeset: Changese
     for name in explicit_names(session.context, session.settings.assignments) & changeset.variables.keys():
         variable = config.module.variables[name]
         given = inputs.value_of(variable)
-        planned = strip_marks(settle_variable(variable, changeset.variables[name]))
-        if given and strip_marks(settle_variable(variable, *given)) != planned:
-            detail = f'The plan was made with another value of "{name}". Plan again to change it.'
+        planned = settle_variable(variable, changeset.variables[name])
+        now = settle_variable(variable, *given) if given else planned
+        newly_marked = now.deep_marks and not planned.deep_marks
+        if strip_marks(now) != strip_marks(planned) or newly_marked:
+            what = "without the sensitive mark on" if newly_marked else "with another value of"
+            detail = f'The plan was made {what} "{name}". Plan again to change it.'
             raise ConfigError("Can't change variable when applying a saved plan", detail)
 
 

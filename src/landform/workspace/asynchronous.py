@@ -65,8 +65,8 @@ class AsyncWorkspace:
         """Each operation has already released its own plugins and lock."""
 
     @property
-    def name(self) -> str:
-        return self._workspace.name
+    def workspace_name(self) -> str:
+        return self._workspace.workspace_name
 
     init = _awaited(Workspace.init)
     validate = _awaited(Workspace.validate)

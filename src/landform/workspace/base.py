@@ -78,7 +78,7 @@ class WorkspaceBase:
         self._session = Session(context, settings)
 
     @property
-    def name(self) -> str:
+    def workspace_name(self) -> str:
         """The named workspace that this works on: the one given, else that of TF_WORKSPACE, else the selected one."""
         return current_workspace(self._session.context)
 

@@ -11,7 +11,7 @@ from landform.render import printable
 def _list(invocation: Invocation) -> int:
 
     workspace = invocation.workspace()
-    selected = workspace.name
+    selected = workspace.workspace_name
     lines = [f"{'*' if name == selected else ' '} {printable(name)}\n" for name in workspace.list_workspaces()]
     invocation.terminal.print("".join(lines))
     if invocation.env.get("TF_WORKSPACE"):
@@ -23,7 +23,7 @@ def _list(invocation: Invocation) -> int:
 
 def _show(invocation: Invocation) -> int:
 
-    invocation.terminal.print(invocation.workspace().name)
+    invocation.terminal.print(invocation.workspace().workspace_name)
     return 0
 
 
