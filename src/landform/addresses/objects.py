@@ -52,7 +52,7 @@ class ModuleInstance(Struct, frozen=True, cache_hash=True, gc=False):
 
     @property
     def path(self) -> ModulePath:
-        return tuple([name for name, _ in self.steps])
+        return tuple([name for name, _ in self.steps]) if self.steps else ()
 
     @property
     def parent(self) -> ModuleInstance:

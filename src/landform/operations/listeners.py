@@ -9,7 +9,8 @@ from landform.events import Event, Listener
 
 def listener_for(on_event: Callable[[Event], object] | None) -> Listener:
     def emit(event: Event) -> None:
-        if on_event and isinstance(result := on_event(event), Coroutine):
+        result = on_event(event) if on_event else None
+        if result is not None and isinstance(result, Coroutine):  # The second test is slow, and events are many.
             import asyncio
             from concurrent.futures import ThreadPoolExecutor
 

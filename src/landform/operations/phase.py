@@ -60,11 +60,14 @@ class Phase:
         self._keyboard: KeyboardInterrupt | None = None
 
     def _emit(self, event: Event) -> None:
-        if self.echoes and isinstance(event, ProvisionerOutput):
-            event = replace(event, line=self.echoes.in_text(event.line))
-        elif self.echoes and isinstance(event, OperationStarted | OperationFinished) and event.id:
-            event = event if self.echoes.in_text(event.id) == event.id else replace(event, id=None)
-        self._context.emit(event)
+        self._context.emit(self._without_echoes(event) if self.echoes else event)
+
+    def _without_echoes(self, event: Event) -> Event:
+        if isinstance(event, ProvisionerOutput):
+            return replace(event, line=self.echoes.in_text(event.line))
+        if isinstance(event, OperationStarted | OperationFinished) and event.id:
+            return event if self.echoes.in_text(event.id) == event.id else replace(event, id=None)
+        return event
 
     def _warn(self, diagnostic: Diagnostic) -> None:
         """Drops a repeat. Planning an instance finds again what validating its block has found."""

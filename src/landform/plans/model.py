@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
+from functools import cached_property
 from typing import Final, Literal
 
 from msgspec import Struct
@@ -52,15 +53,15 @@ class Action(StrEnum):
     CREATE_THEN_DELETE = "create-then-delete"
     FORGET = "forget"
 
-    @property
+    @cached_property
     def replaces(self) -> bool:
         return self in (Action.DELETE_THEN_CREATE, Action.CREATE_THEN_DELETE)
 
-    @property
+    @cached_property
     def creates(self) -> bool:
         return self is Action.CREATE or self.replaces
 
-    @property
+    @cached_property
     def deletes(self) -> bool:
         return self is Action.DELETE or self.replaces
 

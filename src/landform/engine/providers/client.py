@@ -27,7 +27,7 @@ from landform.schema import ResourceSchema
 from landform.state.model import Slot, StoredObject
 from landform.values.marks import strip_marks
 from landform.values.types import STRING
-from landform.values.value import EPHEMERAL, NULL, Value, null
+from landform.values.value import ANY_MARKS, EPHEMERAL, NULL, Value, null
 
 
 class ResourceClient(Struct, kw_only=True):
@@ -169,6 +169,8 @@ class ResourceClient(Struct, kw_only=True):
             await self.site.check((await self.provider.get()).close_ephemeral(self.type_name, private))
 
     def _for_wire(self, value: Value) -> Value:
+        if not value.flags & ANY_MARKS and not self.schema.block.has_sensitive:
+            return value
         self.site.conceal(value, self.schema.block)
         return strip_marks(value)
 
