@@ -12,7 +12,6 @@ import threading
 import time
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
-from functools import partial
 from pathlib import Path
 from typing import Final
 
@@ -143,8 +142,9 @@ def _spawn(executable: Path, source: ProviderSource, context: Context, undo: Exi
     )
     undo.enter_context(guard)
     undo.callback(guard.kill)
-    # The plugin stays in our process group, so that a credential helper can still ask at the terminal. A closed
-    # terminal therefore reaches it too, and must not end the calls that we are waiting to record.
+    # A hang-up must not end the calls that we are waiting to record. A session of its own shelters the plugin, but
+    # at a terminal it stays in ours, where a credential helper can ask. That costs a full fork, to ignore the signal.
+    stays = _has_terminal()
     process = subprocess.Popen(
         [executable],
         stdin=subprocess.DEVNULL,
@@ -152,13 +152,26 @@ def _spawn(executable: Path, source: ProviderSource, context: Context, undo: Exi
         stderr=subprocess.PIPE,
         cwd=context.directory,
         env=_environment(source, context, folder),
-        preexec_fn=partial(signal.signal, signal.SIGHUP, signal.SIG_IGN),  # takes no lock, so is safe with threads
+        start_new_session=not stays,
+        preexec_fn=_ignore_hangup if stays else None,
     )
     undo.enter_context(process)
     undo.callback(process.kill)
     assert guard.stdin
     guard.stdin.write(b"%d\n" % process.pid)
     return process
+
+
+def _has_terminal() -> bool:
+    try:
+        os.close(os.open(os.ctermid(), os.O_RDONLY | os.O_NONBLOCK))
+    except OSError:
+        return False
+    return True
+
+
+def _ignore_hangup() -> None:
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # takes no lock, so is safe after a fork with threads
 
 
 def _environment(source: ProviderSource, context: Context, socket_folder: str) -> dict[str, str]:
