@@ -11,7 +11,7 @@ import pytest
 from landform.cli.command import COMMON_FLAGS
 from landform.cli.flags import Flags
 from landform.cli.table import COMMANDS, find, load
-from tests.support.commands import LANDFORM, write_files
+from tests.support.commands import LANDFORM, run, write_files
 from tests.support.programs import require
 
 
@@ -184,3 +184,21 @@ def test_version_loads_no_engine_through_either_entry_point(tmp_path, env, modul
     parts = {name.split(".")[1] for name in loaded if name.startswith("landform.")}
     assert "cli" in parts and not parts & {"config", "engine", "operations", "plugins", "syntax", "values", "workspace"}
     assert not {"asyncio", "httpx"} & set(loaded)
+
+
+def test_a_file_that_a_python_provider_leaves_open_is_flushed_at_the_end(tmp_path, env):
+    provider = """
+from landform.sdk import Resource
+
+LOG = open("log.txt", "w")
+LOG.write("loaded")
+
+
+class Note(Resource):
+    def create(self): pass
+    def delete(self): pass
+"""
+    config = 'terraform {\n  required_providers {\n    notes = { source = "landform.local/python/notes" }\n  }\n}\n'
+    write_files(tmp_path, {"providers/notes.py": provider, "main.tf": config + 'resource "notes_note" "a" {}'})
+    run("landform", tmp_path, "validate", env=env)
+    assert (tmp_path / "log.txt").read_text() == "loaded"

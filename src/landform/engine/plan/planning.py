@@ -9,7 +9,6 @@ from typing import Final
 from msgspec.structs import replace
 
 from landform.diagnostics import ConfigError, Diagnostic, Error, did_you_mean, warning
-from landform.engine.apply.steps import build_steps
 from landform.engine.evaluate.constants import constant_locals
 from landform.engine.evaluate.evaluator import Evaluator, GivenValues
 from landform.engine.evaluate.run import Run
@@ -75,6 +74,8 @@ async def make_plan(run: Run, stored: Snapshot, variables: GivenValues, options:
 
     changeset = replace(_changeset(context, planner, variables), files=files.result(graph))
     if any(change.action.deletes for change in changeset.changes):
+        from landform.engine.apply.steps import build_steps
+
         # An order that cannot be kept is found now, before anything is destroyed.
         build_steps(graph, changeset)
     return changeset
