@@ -186,12 +186,12 @@ def test_version_loads_no_engine_through_either_entry_point(tmp_path, env, modul
     assert not {"asyncio", "httpx"} & set(loaded)
 
 
-def test_a_file_that_a_python_provider_leaves_open_is_flushed_at_the_end(tmp_path, env):
+def test_a_file_that_a_python_providers_library_leaves_open_is_flushed_at_the_end(tmp_path, env):
     provider = """
+import audit
 from landform.sdk import Resource
 
-LOG = open("log.txt", "w")
-LOG.write("loaded")
+audit.LOG.write("loaded")
 
 
 class Note(Resource):
@@ -200,5 +200,6 @@ class Note(Resource):
 """
     config = 'terraform {\n  required_providers {\n    notes = { source = "landform.local/python/notes" }\n  }\n}\n'
     write_files(tmp_path, {"providers/notes.py": provider, "main.tf": config + 'resource "notes_note" "a" {}'})
-    run("landform", tmp_path, "validate", env=env)
+    write_files(tmp_path, {"library/audit.py": 'LOG = open("log.txt", "w")'})
+    run("landform", tmp_path, "validate", env=env | {"PYTHONPATH": str(tmp_path / "library")})
     assert (tmp_path / "log.txt").read_text() == "loaded"
