@@ -67,7 +67,8 @@ class Lane:
 
     def check_validation(self, env: Mapping[str, str], cap: float) -> None:
         """A validation counts only if it consults the schema."""
-        kind = re.findall(r'resource "(\w+)"', (self._directory / "main.tf").read_text())[0]
+        text = "".join(path.read_text() for path in sorted(self._directory.rglob("main.tf")))
+        kind = re.findall(r'resource "(\w+)"', text)[0]
         broken = self._directory / "broken.tf"
         broken.write_text(f'resource "{kind}" "broken" {{ no_such_argument = 1 }}\n')
         sample, output = self._measure("validate", env, cap)

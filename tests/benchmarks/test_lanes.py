@@ -17,6 +17,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmarks 
 def test_landform_gives_the_result_that_a_workload_expects(workload, tmp_path, env):
     lane = Lane(Path(LANDFORM), workload, 3, tmp_path, None)
     assert [lane.run(phase, env, CAP).status for phase in ("init", "apply")] == [0, 0]
+    lane.check_validation(env, CAP)
 
 
 @pytest.mark.parametrize(
