@@ -203,3 +203,10 @@ class Note(Resource):
     write_files(tmp_path, {"library/audit.py": 'LOG = open("log.txt", "w")'})
     run("landform", tmp_path, "validate", env=env | {"PYTHONPATH": str(tmp_path / "library")})
     assert (tmp_path / "log.txt").read_text() == "loaded"
+
+
+def test_loading_ssh_prints_no_python_warning(tmp_path, env):
+    config = 'terraform {\n  required_providers {\n    remote = { source = "landform.local/python/remote" }\n  }\n}\n'
+    provider = "import asyncssh\nfrom landform import sdk\nclass Host(sdk.DataSource):\n    def read(self): pass\n"
+    write_files(tmp_path, {"providers/remote.py": provider, "main.tf": config})
+    assert run("landform", tmp_path, "validate", env=env).stderr == ""

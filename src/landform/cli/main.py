@@ -6,6 +6,7 @@ import gc
 import io
 import os
 import sys
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Final
@@ -27,6 +28,8 @@ def main() -> int:
     signals.listen()
     # A run makes millions of small objects and few cycles: frequent collections would cost a third of its time.
     gc.set_threshold(200_000, 50, 100)
+    # Importing asyncssh warns of its own use of DSA, about which our user can do nothing.
+    warnings.filterwarnings("ignore", "DSA is deprecated", module=r"asyncssh\.")
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
