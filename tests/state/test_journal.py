@@ -10,7 +10,6 @@ import pytest
 from msgspec.structs import replace
 
 from landform.diagnostics import Error
-from landform.operations.storage import open_store
 from landform.state.formats import decode_state, encode_state
 from landform.state.recorder import Intent, Update
 from landform.storage.codec import CLEAR
@@ -18,6 +17,7 @@ from landform.storage.history import KEPT
 from landform.storage.journal_entries import replay
 from landform.storage.journal_file import HEADING, FileJournal
 from landform.storage.journaling import JournalingRecorder
+from landform.storage.opening import open_file_store
 from landform.storage.options import StateOptions
 from tests.support.states import BUILTIN, addresses_in, slot, snapshot_of, stored
 
@@ -25,7 +25,7 @@ STATE, JOURNAL = "terraform.tfstate", "terraform.tfstate.journal"
 
 
 def store_in(context, **options):
-    return open_store(context, StateOptions(**options), None)
+    return open_file_store(context, StateOptions(**options))
 
 
 def saved(context):

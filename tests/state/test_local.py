@@ -7,9 +7,9 @@ import pytest
 
 from landform.diagnostics import Error
 from landform.operations.selection import current_workspace
-from landform.operations.storage import open_store
 from landform.state.formats import decode_state, encode_state
 from landform.storage.backends.base import LockedError
+from landform.storage.opening import open_file_store
 from landform.storage.options import StateOptions
 from tests.support.states import addresses_in, snapshot_of
 
@@ -20,7 +20,7 @@ def path(context):
 
 
 def store_in(context, **options):
-    return open_store(context, StateOptions(**options), None)
+    return open_file_store(context, StateOptions(**options))
 
 
 def addresses_at(path):

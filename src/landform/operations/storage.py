@@ -10,14 +10,12 @@ from msgspec.structs import replace
 
 from landform.context import Context
 from landform.diagnostics import ConfigError, Error
-from landform.operations.selection import checked_workspace_name, current_workspace
+from landform.operations.selection import checked_workspace_name
 from landform.state.model import Snapshot
 from landform.storage.backends.arguments import kind_of, plain_argument, without_nulls
 from landform.storage.backends.registry import BackendSettings
 from landform.storage.opening import store_at
 from landform.storage.options import StateOptions
-from landform.storage.saved_backend import initialised_backend
-from landform.storage.store import Store
 
 if TYPE_CHECKING:
     from landform.config.model import Module
@@ -52,10 +50,6 @@ def evaluate_arguments(backend: str, body: Body, scope: Callable[[], Scope]) -> 
             raise ConfigError("Backend config contains sensitive values", detail, at=attribute.range)
         arguments[name] = plain_argument(backend, name, value, attribute.range)
     return arguments
-
-
-def open_store(context: Context, options: StateOptions, backend: BackendSettings | None) -> Store:
-    return store_at(context, options, initialised_backend(context, backend), current_workspace(context))
 
 
 @contextmanager

@@ -24,11 +24,11 @@ from landform.plans.known_secrets import KnownSecrets
 from landform.plans.model import Changeset, OutputChange, ResourceChange
 from landform.state.model import Slot, Snapshot, StoredObject
 from landform.values.json_codec import decode_json
-from landform.values.marks import mark_paths, marked_paths
+from landform.values.marks import mark_paths, marked_paths, marked_text
 from landform.values.numbers import number_text
 from landform.values.paths import ConversionError, Path, get_path, step_key, steps_into
 from landform.values.types import DYNAMIC, NUMBER, STRING
-from landform.values.value import SENSITIVE, Value, children
+from landform.values.value import SENSITIVE, Value
 
 _TYPE: Final = "terraform_data"
 
@@ -67,16 +67,16 @@ class Echoes:
     def _add(self, address: InstanceAddress, given: Value) -> None:
         if given.deep_marks:
             self._blocks.add(str(address.config))
-        self._add_texts(_sensitive_texts(given, is_sensitive=False))
+        self._add_texts(given)
 
     def _add_earlier(self, change: ResourceChange) -> None:
         """What a secret replaces is its earlier value, which a failed or targeted apply has left behind."""
         for path in [*self._paths(change.after)]:
             if (earlier := get_path(change.before, path)) is not None:
-                self._add_texts(_sensitive_texts(earlier, is_sensitive=True))
+                self._add_texts(earlier.marked(SENSITIVE))
 
-    def _add_texts(self, texts: Iterable[str]) -> None:
-        for text in texts:
+    def _add_texts(self, value: Value) -> None:
+        for text in filter(None, marked_text(value, keys=False)):
             self._secrets.add(text)
 
     def in_text(self, text: str) -> str:
@@ -173,17 +173,6 @@ def _within_input(paths: Iterable[Path]) -> list[Path]:
 
 def _output_paths(address: InstanceAddress, marked: Iterable[Path]) -> list[Path]:
     return [("output", *path) for path in _within_input(marked)] if address.resource.type == _TYPE else []
-
-
-def _sensitive_texts(value: Value, *, is_sensitive: bool) -> Iterator[str]:
-    is_sensitive = is_sensitive or bool(value.marks)
-    if not value.is_known or value.is_null:
-        return
-    if not value.type.is_primitive:
-        for child in children(value):
-            yield from _sensitive_texts(child, is_sensitive=is_sensitive)
-    elif is_sensitive and (text := _text(value)):
-        yield text
 
 
 def _text(value: Value) -> str:

@@ -2,11 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from landform.values.numbers import number_text
 from landform.values.paths import Path, step_key, steps_into
 from landform.values.sets import set_of
-from landform.values.value import ANY_MARKS, ANY_UNKNOWN, INSIDE, MARKS, UNKNOWN, Value, flags_around, map_children
+from landform.values.types import NUMBER, STRING
+from landform.values.value import (
+    ANY_MARKS,
+    ANY_UNKNOWN,
+    INSIDE,
+    MARKS,
+    UNKNOWN,
+    Value,
+    children,
+    flags_around,
+    map_children,
+)
 
 
 def strip_marks(value: Value, marks: int = MARKS) -> Value:
@@ -55,3 +67,17 @@ def unknown_as_null(value: Value) -> Value:
     if value.type.kind == "set":
         return set_of(value.type.element, map(unknown_as_null, value.raw)).marked(value.marks)
     return map_children(value, unknown_as_null)
+
+
+def marked_text(value: Value, *, inside: bool = False, keys: bool = True) -> Iterator[str]:
+    """The strings, numbers and, with `keys`, map keys that are marked, or inside something that is."""
+    inside = inside or bool(value.marks)
+    if not value.is_known or value.is_null or not (inside or value.flags & ANY_MARKS):
+        return
+    if value.type in (STRING, NUMBER):
+        yield number_text(value) if value.type is NUMBER else value.raw
+    elif not value.type.is_primitive:
+        if keys and inside and value.type.kind == "map":
+            yield from value.raw
+        for child in children(value):
+            yield from marked_text(child, inside=inside, keys=keys)

@@ -19,9 +19,8 @@ from landform.language.bodies import CompiledBody
 from landform.plans.rules.blocks import mark_sensitive
 from landform.provider import call_secrets
 from landform.schema import Block
-from landform.values.convert import convert
-from landform.values.types import NUMBER, STRING
-from landform.values.value import ANY_MARKS, Value, children
+from landform.values.marks import marked_text
+from landform.values.value import ANY_MARKS, Value
 
 T = TypeVar("T")
 
@@ -94,17 +93,3 @@ class CallSite:
         if lines := "".join(f"\n  - {self.mask(each)}" for each in complaints):
             detail = f"For {self.address}:{lines}\n\nThis is a fault of the provider; please tell its maintainers."
             raise Error([Diagnostic(Severity.ERROR, summary, detail, self.range, str(self.address), Blame.PROVIDER)])
-
-
-def marked_text(value: Value, *, inside: bool = False) -> Iterator[str]:
-    """The strings, numbers and map keys that are marked, or inside something that is."""
-    inside = inside or bool(value.marks)
-    if not value.is_known or value.is_null or not (inside or value.flags & ANY_MARKS):
-        return
-    if value.type in (STRING, NUMBER):
-        yield convert(value, STRING).raw
-    elif not value.type.is_primitive:
-        if inside and value.type.kind == "map":
-            yield from value.raw
-        for child in children(value):
-            yield from marked_text(child, inside=inside)

@@ -36,6 +36,10 @@ def _had(stored: StoredObject, safeguard: str) -> bool:
     return isinstance(noted, list) and safeguard in noted
 
 
+def _has_changed_block(change: ResourceChange) -> bool:
+    return change.moved_from is not None and change.moved_from.config != change.address.config
+
+
 def check_destroy_allowed(block: ResourceBlock | None, change: ResourceChange) -> None:
     """Raises if `prevent_destroy` forbids the change. A deposed object is exempt, as it is already replaced."""
     if block and block.prevent_destroy and change.action.deletes and not change.deposed:
@@ -56,7 +60,7 @@ def lost_protection(block: ResourceBlock | None, change: ResourceChange, stored:
             "its block has left the configuration. To keep the object, put the block back, or add a removed block "
             'with "lifecycle { destroy = false }"'
         )
-    elif change.moved_from and change.moved_from.config != change.address.config:
+    elif _has_changed_block(change):
         why = f"it has moved from {change.moved_from} to a block that does not set it"
     else:
         return None
@@ -87,7 +91,7 @@ def skipped_provisioners(
     stored, on_destroy = stored or StoredObject(), [each for each in provisioners if each.on_destroy]
     if why := skips_destroy_provisioners(change, stored):
         yield from _skipped(change.slot, on_destroy, why)
-    has_left_block = not has_block or (change.moved_from and change.moved_from.config != change.address.config)
+    has_left_block = not has_block or _has_changed_block(change)
     if not on_destroy and has_left_block and change.action.deletes and _had(stored, "destroy_provisioner"):
         place = "the new block" if has_block else 'a removed block with "lifecycle { destroy = true }"'
         detail = (
