@@ -24,10 +24,9 @@ from landform.plans.known_secrets import KnownSecrets
 from landform.plans.model import Changeset, OutputChange, ResourceChange
 from landform.state.model import Slot, Snapshot, StoredObject
 from landform.values.json_codec import decode_json
-from landform.values.marks import mark_paths, marked_paths, marked_text
-from landform.values.numbers import number_text
+from landform.values.marks import mark_paths, marked_paths, marked_text, recognisable_text
 from landform.values.paths import ConversionError, Path, get_path, step_key, steps_into
-from landform.values.types import DYNAMIC, NUMBER, STRING
+from landform.values.types import DYNAMIC
 from landform.values.value import SENSITIVE, Value
 
 _TYPE: Final = "terraform_data"
@@ -76,7 +75,7 @@ class Echoes:
                 self._add_texts(earlier.marked(SENSITIVE))
 
     def _add_texts(self, value: Value) -> None:
-        for text in filter(None, marked_text(value, keys=False)):
+        for text in marked_text(value, keys=False):
             self._secrets.add(text)
 
     def in_text(self, text: str) -> str:
@@ -144,7 +143,7 @@ class Echoes:
         if value.marks or not value.is_known or value.is_null:
             return
         if value.type.is_primitive:
-            yield from [()] if self._secrets.are_revealed_by(_text(value)) else []
+            yield from [()] if self._secrets.are_revealed_by(recognisable_text(value)) else []
         elif type(value.raw) is dict and any(map(self._secrets.are_in, value.raw)):
             yield ()
         else:
@@ -173,8 +172,3 @@ def _within_input(paths: Iterable[Path]) -> list[Path]:
 
 def _output_paths(address: InstanceAddress, marked: Iterable[Path]) -> list[Path]:
     return [("output", *path) for path in _within_input(marked)] if address.resource.type == _TYPE else []
-
-
-def _text(value: Value) -> str:
-    """Empty for a bool, which cannot be recognised by its value."""
-    return str(value.raw) if value.type is STRING else number_text(value) if value.type is NUMBER else ""

@@ -74,10 +74,15 @@ def marked_text(value: Value, *, inside: bool = False, keys: bool = True) -> Ite
     inside = inside or bool(value.marks)
     if not value.is_known or value.is_null or not (inside or value.flags & ANY_MARKS):
         return
-    if value.type in (STRING, NUMBER):
-        yield number_text(value) if value.type is NUMBER else value.raw
-    elif not value.type.is_primitive:
+    if not value.type.is_primitive:
         if keys and inside and value.type.kind == "map":
             yield from value.raw
         for child in children(value):
             yield from marked_text(child, inside=inside, keys=keys)
+    elif text := recognisable_text(value):
+        yield text
+
+
+def recognisable_text(value: Value) -> str:
+    """The text by which a secret string or number is found again. Empty for a bool, which says too little."""
+    return str(value.raw) if value.type is STRING else number_text(value) if value.type is NUMBER else ""
