@@ -159,6 +159,10 @@ class FakeGameLift(Server):
 
 
 class _Handler(QuietHandler):
+    # One write for each answer. When the headers come alone, the AWS plugin's SDK now and then drops the connection
+    # and sends the request again.
+    wbufsize = -1
+
     def do_POST(self):
         content, is_cbor = self.rfile.read(int(self.headers["Content-Length"])), self.path != "/"
         self.server.authorizations.append(self.headers["Authorization"])
