@@ -11,7 +11,7 @@ from landform.schema import Attribute, Block, Nested
 from landform.values.convert import convert
 from landform.values.marks import mark_paths
 from landform.values.python import from_python
-from landform.values.types import STRING
+from landform.values.types import DYNAMIC, STRING
 from landform.values.value import SENSITIVE, integer, object_of, string, unknown
 
 TEXT = Attribute(type=STRING, optional=True)
@@ -103,3 +103,12 @@ def test_documents_in_a_list_are_compared_inside():
     old, new = (from_python([f'{{"a":{n},"b":0}}', f"same\nline {n}", f"word{n}"]) for n in (1, 2))
     lines = [line.strip() for line in LAYOUT.text(compare(old, new)).splitlines()]
     assert {"~ a = 1 -> 2", "same", "- line 1", "+ line 2", '- "word1",', '+ "word2",'} <= set(lines)
+
+
+@given(st.one_of(st.text('a "{}[]\n\x1b1'), st.integers(), st.booleans(), st.none()), st.booleans())
+def test_the_shortcuts_for_a_value_that_comes_or_goes_change_no_text(raw, goes):
+    value, declared = from_python({"key": raw}), Nested("single", Block({"key": Attribute(type=DYNAMIC)}))
+    old, new = (value, None) if goes else (None, value)
+    # A value that forces a replacement takes no shortcut.
+    forced = LAYOUT.text(compare(old, new, declared, forcing_tree([("key",)])))
+    assert LAYOUT.text(compare(old, new, declared)) == forced.replace(" # forces replacement", "")

@@ -92,8 +92,11 @@ def compare(
 
     As in the peers, what has no declared type is shown as JSON would hold it: a map as an object, a set as a list.
     """
+    # These two are most of a large plan.
     if old is None and new is not None and not forcing and (text := _one_line(new)):
-        return Difference("text", "+", text)  # most of a large plan
+        return Difference("text", "+", text)
+    if new is None and old is not None and not forcing and not old.flags and (text := _one_line(old)):
+        return Difference("text", "-", text)
     flags = (0 if old is None else old.flags) | (0 if new is None else new.flags)
     if flags & MARKS:
         result = _hidden("hidden", old, new)

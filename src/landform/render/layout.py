@@ -105,8 +105,9 @@ class Layout:
         lines = []
         for name, (_, child) in zip(names, diff.children, strict=True):
             identifies = name in _IDENTIFYING
-            if child.shape == "text" and child.sign == "+" and not child.forces:  # most of a large plan
-                lines.append(f"{at}{self.signs['+']}{name.ljust(width)} = {child.text}\n")
+            if child.shape == "text" and child.sign in "+-" and not child.forces:  # most of a large plan
+                end = self.to_null if to_null and child.sign == "-" else ""
+                lines.append(f"{at}{self.signs[child.sign]}{name.ljust(width)} = {child.text}{end}\n")
             elif child.sign != " " or identifies or not self.folds:
                 text = (self.unfolded if identifies else self).text(child, at, to_null=to_null)
                 lines.append(f"{self._warning(child, at)}{at}{self.signs[child.sign]}{name:{width}} = {text}\n")
