@@ -51,7 +51,8 @@ class ProviderConfigAddress(Struct, frozen=True, cache_hash=True, gc=False):
 
     @property
     def identity(self) -> ProviderConfigAddress:
-        return ProviderConfigAddress(self.module, self.source.identity, self.alias)
+        source = self.source.identity
+        return self if source is self.source else ProviderConfigAddress(self.module, source, self.alias)
 
     def __str__(self) -> str:
         parts = (module_text(self.module), f'provider["{self.source}"]', self.alias)

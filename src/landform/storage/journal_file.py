@@ -91,10 +91,10 @@ class FileJournal(Journal):
             self._synced = self.end
 
     async def synced(self) -> None:
-        from asyncio import sleep
+        import asyncio
 
         end = self.end
-        await sleep(0)  # the other steps that are ready append first, and one sync serves them all
+        await asyncio.sleep(0)  # the other steps that are ready append first, and one sync serves them all
         if self._synced < end:
             self.sync()
 

@@ -25,6 +25,8 @@ from landform.events import (
 )
 from landform.render import apply_summary, printable
 
+Step = OperationStarted | OperationFinished | ProvisionerStarted | ProvisionerOutput | ProvisionerFinished
+
 _REMINDER_SECONDS: Final = 10
 _REDRAW_SECONDS: Final = 0.2
 _MAX_RUNNING_SHOWN: Final = 10
@@ -53,7 +55,7 @@ def _subject(event: OperationStarted | OperationFinished) -> str:
     return f"{event.address} (deposed object {event.deposed})" if event.deposed else event.address
 
 
-def step_text(event: Event) -> str | None:
+def step_text(event: Step) -> str:
     match event:
         case OperationStarted():
             return f"{_subject(event)}: {WORDS[event.operation][0]}..." + (f" [id={event.id}]" if event.id else "")
@@ -67,7 +69,6 @@ def step_text(event: Event) -> str | None:
             return f"{event.address} ({event.provisioner}): {event.line}"
         case ProvisionerFinished():
             return f"{event.address}: ({event.provisioner}) Provisioning {'errored' if event.failed else 'complete'}"
-    return None
 
 
 def reminder_text(event: OperationStarted, seconds: float) -> str:
@@ -89,6 +90,7 @@ class Progress(Report):
     def __init__(self, terminal: Terminal, flags: Flags) -> None:
         super().__init__(terminal, flags)
         self.live = terminal.out.is_terminal
+        self._concise = flags.on("concise")
         self._running: dict[tuple[str, str | None, Operation], _Running] = {}
         self._total: int | None = None
         self._done = self._failed = 0
@@ -106,18 +108,18 @@ class Progress(Report):
             self._running.pop((event.address, event.deposed, event.operation), None)
             self._failed += event.failed
             self._done += not event.failed and event.operation in _COUNTED
-        if text := step_text(event):
-            self.step(event, text)
+        if isinstance(event, Step):
+            self.step(event)
         else:
             super().event(event)
 
-    def step(self, event: Event, text: str) -> None:
-        if isinstance(event, OperationStarted | OperationFinished) and event.operation in ("refresh", "import"):
-            if isinstance(event, OperationFinished) or self.flags.on("concise"):
+    def step(self, event: Step) -> None:
+        if isinstance(event, (OperationStarted, OperationFinished)) and event.operation in ("refresh", "import"):
+            if isinstance(event, OperationFinished) or self._concise:
                 return
         elif isinstance(event, ProvisionerFinished):
             return
-        self.terminal.out.line(printable(text))
+        self.terminal.out.line(printable(step_text(event)))
 
     def remind(self, event: OperationStarted, seconds: float) -> None:
         self.terminal.out.line(printable(reminder_text(event, seconds)))

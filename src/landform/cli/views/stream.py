@@ -8,9 +8,8 @@ from typing import Final
 from landform import Applied, Diagnostic, Plan, State
 from landform.cli.flags import Flags
 from landform.cli.terminal import Terminal
-from landform.cli.views.progress import Progress, reminder_text
+from landform.cli.views.progress import Progress, Step, reminder_text, step_text
 from landform.events import (
-    Event,
     OperationFinished,
     OperationStarted,
     ProvisionerFinished,
@@ -42,7 +41,8 @@ class MessageStream(Progress):
             message = f"{each.severity.title()}: {each.summary}"
             self.send("diagnostic", message, "error" if each.is_error else "warn", diagnostic=diagnostic_json(each))
 
-    def step(self, event: Event, text: str) -> None:
+    def step(self, event: Step) -> None:
+        text = step_text(event)
         match event:
             case OperationStarted(operation="import") | OperationFinished(operation="import"):
                 pass  # the peers' format has no message for it

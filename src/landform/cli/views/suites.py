@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Final
 
 from landform import Diagnostic
+from landform.cli.views.progress import Step
 from landform.cli.views.report import Report
 from landform.cli.views.stream import MessageStream
-from landform.events import Event
 from landform.render import Style, diagnostic_json, evidence_json, evidence_text, printable
 from landform.tftest import Evidence, FailedCleanup, Observer, Results, RunResult, SuiteResult
 
@@ -73,7 +73,7 @@ class SuiteText(Report, Observer):
 
 
 class SuiteStream(MessageStream, Observer):
-    def step(self, event: Event, text: str) -> None:
+    def step(self, event: Step) -> None:
         """The peers do not report the single operations of a test."""
 
     def _about(self, path: str, run: str | None, kind: str, message: str, body: object, level: str = "info") -> None:

@@ -16,6 +16,7 @@ from landform.engine.graph.nodes import Node, ResourceNode
 from landform.plans.dag import Dag
 from landform.plans.model import Action, Changeset, ResourceChange
 from landform.plans.rules.ordering import Group, Timing, order_steps
+from landform.state.model import StoredObject
 
 
 class Write(Struct, frozen=True, gc=False):
@@ -76,7 +77,8 @@ class _Builder:
     def add(self, change: ResourceChange) -> None:
         dag, block = self._dag, change.address.config
         node = self._graph.resources.get(block)
-        delete = self._delete(change, block, node) if change.action.deletes else None
+        stored = self._changeset.prior_state.get(change.slot)
+        delete = self._delete(change, stored, block, node) if change.action.deletes else None
         if change.action is Action.DELETE:
             return
         if node is None:
@@ -87,11 +89,13 @@ class _Builder:
         dag.connect(write, self._done[node.id])
         self._writes.setdefault((node.id, change.address.key), []).append(write)
         if change.action is not Action.READ:
-            self._join(write, change, block, "write")
+            self._join(write, change, stored, block, "write")
         if delete is not None:
             dag.connect(*((delete, write) if change.action is Action.DELETE_THEN_CREATE else (write, delete)))
 
-    def _delete(self, change: ResourceChange, block: ConfigResource, node: ResourceNode | None) -> int:
+    def _delete(
+        self, change: ResourceChange, stored: StoredObject | None, block: ConfigResource, node: ResourceNode | None
+    ) -> int:
         plan_first = node is not None and change.action is Action.DELETE_THEN_CREATE and self._is_settled(node)
         step = self._step(Delete(change, plan_first))
         if node and plan_first:
@@ -99,10 +103,9 @@ class _Builder:
         provider = self._providers[change.provider]
         assert provider, "the plan has checked it"
         self._dag.connect(provider.id, step)
-        stored = self._changeset.prior_state.get(change.slot)
         flagged = change.deposed is not None or (stored is not None and stored.create_before_destroy)
         late = flagged if change.action is Action.DELETE else change.action is Action.CREATE_THEN_DELETE
-        self._join(step, change, block, "late" if late else "early")
+        self._join(step, change, stored, block, "late" if late else "early")
         return step
 
     def _is_settled(self, node: ResourceNode) -> bool:
@@ -115,10 +118,12 @@ class _Builder:
         self._steps.append(self._dag.add(step))
         return self._steps[-1]
 
-    def _join(self, step: int, change: ResourceChange, block: ConfigResource, timing: Timing) -> None:
+    def _join(
+        self, step: int, change: ResourceChange, stored: StoredObject | None, block: ConfigResource, timing: Timing
+    ) -> None:
         if block not in self._names:
             self._names[block] = str(block)
-        name, stored = self._names[block], self._changeset.prior_state.get(change.slot)
+        name = self._names[block]
         dependencies = stored.dependencies if stored else self._graph.dependencies[name]
         source, deposed = change.provider.source.identity, change.deposed is not None
         self._groups.setdefault(Group(timing, name, change.address.module, source, dependencies, deposed), []).append(

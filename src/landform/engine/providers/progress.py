@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 
 from landform.events import Listener, Operation, OperationFinished, OperationStarted
-from landform.plans.rules.blocks import is_concrete
 from landform.state.model import Slot
 from landform.values.types import STRING
 from landform.values.value import Value
@@ -34,5 +33,5 @@ class Progress:
 
 def _shown_id(value: Value) -> str | None:
     """The id to print beside an address, from an object or from the id itself."""
-    found = value.raw.get("id") if value.type.kind == "object" and is_concrete(value) else value
-    return found.raw if found and found.type is STRING and not found.flags | value.marks else None
+    found = value.raw.get("id") if type(value.raw) is dict else value
+    return found.raw if found is not None and found.type is STRING and not found.flags | value.marks else None

@@ -84,6 +84,8 @@ def skipped_provisioners(
     change: ResourceChange, stored: StoredObject | None, provisioners: Sequence[ProvisionerBlock], *, has_block: bool
 ) -> Iterator[Diagnostic]:
     """`provisioners` are those of the resource's block or, if it has none, of its `removed` block."""
+    if not provisioners and not (stored and stored.extra):
+        return
     if change.importing is not None and not change.action.creates:
         yield from skipped_by_import(change.slot, provisioners)
     if not (change.action.deletes or change.action is Action.FORGET):
