@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Final, TypeVar
+from typing import Any, Final, TypeVar
 
 from msgspec.structs import replace
 
@@ -117,8 +117,7 @@ class PluginProvider:
 
     async def plan(self, request: ChangeRequest) -> Reply:
         schema = await self._resource(request.type_name)
-        message = self._change(pb.Plan, request, schema)
-        message.abilities.write_only, message.abilities.deferral = True, self._may_defer
+        message = self._change(pb.Plan, request, schema, abilities=self._offer())
         reply = await self._stub.call(methods.PLAN, message)
         paths = [read_path(path) for path in reply.requires_replace]
         planned = self._deferred(reply) or self._object(reply, schema, self._undeferred(reply))
@@ -235,7 +234,7 @@ class PluginProvider:
         diagnostics += read_diagnostics(reply.diagnostics)
         return self._identity(reply.identity, schema)
 
-    def _change(self, message: type[ChangeT], request: ChangeRequest, schema: ResourceSchema) -> ChangeT:
+    def _change(self, message: type[ChangeT], request: ChangeRequest, schema: ResourceSchema, **more: Any) -> ChangeT:
         of = schema.block.type
         return message(
             type_name=request.type_name,
@@ -245,6 +244,7 @@ class PluginProvider:
             private=request.private,
             identity=_write_identity(request.identity, schema),
             meta=self._meta(request.meta),
+            **more,
         )
 
     def _meta(self, meta: Value | None) -> pb.Dynamic | None:

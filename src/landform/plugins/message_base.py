@@ -1,26 +1,26 @@
 """Protobuf messages declared as annotated classes, so that one declaration serves both the wire and mypy.
 
-A declared class has no instances of its own. Calling it, or its `parse`, gives a real protobuf message with the same
-fields. The real classes are built on first use, because importing protobuf takes as long as starting a plugin, and the
-two can then overlap.
+The plugin protocol needs only varints and length-prefixed fields, and its values travel as opaque bytes. Importing the
+protobuf library for that would be a tenth of a short command. The tests hold this codec to that library's results.
 """
 
 from __future__ import annotations
 
-import re
-import threading
-from typing import TYPE_CHECKING, Any, ClassVar, Final, Generic, Self, TypeVar, dataclass_transform
-
-if TYPE_CHECKING:
-    from google.protobuf.descriptor_pb2 import FieldDescriptorProto
+from functools import cache
+from typing import TYPE_CHECKING, Any, ClassVar, Final, Generic, NamedTuple, Self, TypeVar, dataclass_transform
 
 T = TypeVar("T")
 
-_SCALARS: Final = {"bool": "TYPE_BOOL", "bytes": "TYPE_BYTES", "int": "TYPE_INT64", "str": "TYPE_STRING"}
+_VARINT, _FIXED_64, _PREFIXED, _FIXED_32 = 0, 1, 2, 5
+_FIXED_SIZES: Final = {_FIXED_64: 8, _FIXED_32: 4}
+_MASK_64: Final = 2**64 - 1
+_SMALL_VARINTS: Final = [bytes([number]) for number in range(0x80)]
 
-_declared: Final[list[type[Message]]] = []
-_built: Final[dict[type[Message], Any]] = {}
-_building: Final = threading.Lock()
+_kinds: Final[dict[str, type]] = {"bool": bool, "bytes": bytes, "int": int, "str": str}
+
+
+class DecodeError(ValueError):
+    """The bytes are not a protobuf message."""
 
 
 class Field(Generic[T]):
@@ -29,70 +29,134 @@ class Field(Generic[T]):
     def __init__(self, number: int) -> None:
         self.number = number
 
-    if TYPE_CHECKING:
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
 
-        def __get__(self, instance: object, owner: type) -> T: ...
+    def __get__(self, instance: object, owner: type[Message]) -> T:
+        """A field that is set is in the instance's dictionary, where Python looks first."""
+        layout = _by_name(owner)[self.name]
+        empty: Any = () if layout.is_repeated else layout.kind()
+        return empty  # type: ignore[no-any-return]
+
+    if TYPE_CHECKING:
 
         def __set__(self, instance: object, value: T | None) -> None: ...
 
 
-@dataclass_transform(kw_only_default=True)
+class _Layout(NamedTuple):
+    name: str
+    kind: Any  # bool, bytes, int, str or a kind of message
+    is_repeated: bool
+    tag: int
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
 class Message:
     _fields: ClassVar[dict[str, tuple[int, str]]] = {}  # the number and the annotation
 
     def __init_subclass__(cls) -> None:
         own = {name: (vars(cls)[name].number, annotation) for name, annotation in cls.__annotations__.items()}
         cls._fields = cls._fields | own
-        _declared.append(cls)
+        _kinds[cls.__name__] = cls
+
+    def __init__(self, **fields: object) -> None:
+        vars(self).update({name: value for name, value in fields.items() if value is not None})
+
+    def HasField(self, name: str) -> bool:
+        return name in vars(self)
+
+    def SerializeToString(self) -> bytes:
+        layouts = _by_name(type(self))
+        parts: list[bytes] = []
+        for name, content in vars(self).items():
+            _, kind, is_repeated, tag = layouts[name]
+            for value in content if is_repeated else (content,):
+                if kind is int or kind is bool:
+                    parts += _varint(tag), _varint(value & _MASK_64)
+                else:
+                    data = value if kind is bytes else value.encode() if kind is str else value.SerializeToString()
+                    parts += _varint(tag), _varint(len(data)), data
+        return b"".join(parts)
 
     @classmethod
     def parse(cls, data: bytes) -> Self:
-        """Raises protobuf's `DecodeError`."""
-        message: Self = protobuf_class(cls).FromString(data)
+        """Raises `DecodeError`. A field that is not declared is passed over."""
+        message = cls.__new__(cls)
+        try:
+            _read_fields(data, _by_tag(cls), vars(message))
+        except IndexError:
+            raise DecodeError("it ends inside a number") from None
         return message
 
-    if TYPE_CHECKING:
-
-        def HasField(self, name: str) -> bool: ...
-
-        def SerializeToString(self) -> bytes: ...
-
-    else:
-
-        def __new__(cls, **fields):
-            return protobuf_class(cls)(**fields)
+    FromString = parse  # as grpclib calls it
 
 
-def protobuf_class(declared: type[Message]) -> Any:
-    if declared not in _built:
-        build_classes()
-    return _built[declared]
+@cache
+def _by_name(message: type[Message]) -> dict[str, _Layout]:
+    """Worked out on first use, when the messages that this one names have been declared too."""
+    layouts = {}
+    for name, (number, annotation) in message._fields.items():
+        *wrappers, kind_name = annotation.rstrip("]").split("[")
+        kind = _kinds[kind_name]
+        wire_type = _VARINT if kind in (int, bool) else _PREFIXED
+        layouts[name] = _Layout(name, kind, "Sequence" in wrappers, number << 3 | wire_type)
+    return layouts
 
 
-def build_classes() -> None:
-    """They get a pool of their own, so that their names cannot clash with a program's."""
-    from google.protobuf import descriptor_pool, message_factory
-    from google.protobuf.descriptor_pb2 import FileDescriptorProto
-
-    with _building:  # Messages from two pools cannot be nested in each other.
-        if _built:
-            return
-        # In proto2 every field knows whether it is set, which tells an index of 0 from none.
-        file = FileDescriptorProto(name="plugin.proto", syntax="proto2")
-        for cls in _declared:
-            message = file.message_type.add(name=cls.__name__)
-            for name, (number, annotation) in cls._fields.items():
-                _set_type(message.field.add(name=name, number=number), annotation)
-        pool = descriptor_pool.DescriptorPool()
-        pool.Add(file)
-        for cls in _declared:
-            _built[cls] = message_factory.GetMessageClass(pool.FindMessageTypeByName(cls.__name__))
+@cache
+def _by_tag(message: type[Message]) -> dict[int, _Layout]:
+    return {layout.tag: layout for layout in _by_name(message).values()}
 
 
-def _set_type(field: FieldDescriptorProto, annotation: str) -> None:
-    *wrappers, kind = re.findall(r"\w+", annotation)
-    field.label = field.LABEL_REPEATED if "Sequence" in wrappers else field.LABEL_OPTIONAL
-    if kind in _SCALARS:
-        field.type = field.Type.Value(_SCALARS[kind])
-    else:
-        field.type, field.type_name = field.TYPE_MESSAGE, kind
+def _read_fields(data: bytes, layouts: dict[int, _Layout], fields: dict[str, Any]) -> None:
+    at, end = 0, len(data)
+    value: Any
+    while at < end:
+        tag, at = _read_varint(data, at)
+        wire_type = tag & 7
+        if wire_type == _PREFIXED:
+            size, start = _read_varint(data, at)
+            value = data[start : (at := start + size)]
+        elif wire_type == _VARINT:
+            value, at = _read_varint(data, at)
+        elif wire_type in _FIXED_SIZES:
+            at += _FIXED_SIZES[wire_type]
+        else:
+            raise DecodeError(f"it has the wire type {wire_type}")
+        if at > end or tag < 8:
+            raise DecodeError("a field has no number, or runs past the end")
+        if layout := layouts.get(tag):
+            name, kind, is_repeated, _ = layout
+            if kind is not bytes:
+                value = _as_kind(value, kind)
+            if is_repeated:
+                fields.setdefault(name, []).append(value)
+            else:
+                fields[name] = value
+
+
+def _as_kind(value: Any, kind: Any) -> object:
+    if kind is str:
+        return value.decode(errors="replace")
+    if kind is int:
+        return value - 2**64 if value >= 2**63 else value
+    return bool(value) if kind is bool else kind.parse(value)
+
+
+def _read_varint(data: bytes, at: int) -> tuple[int, int]:
+    """The number, and where the next thing starts."""
+    if (byte := data[at]) < 0x80:
+        return byte, at + 1
+    number = 0
+    for index in range(10):
+        byte = data[at + index]
+        number |= (byte & 0x7F) << 7 * index
+        if byte < 0x80:
+            return number & _MASK_64, at + index + 1
+    raise DecodeError("a number has more than ten bytes")
+
+
+def _varint(number: int) -> bytes:
+    if number < 0x80:
+        return _SMALL_VARINTS[number]
+    return bytes([number & 0x7F | 0x80]) + _varint(number >> 7)

@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 
 import msgspec
-from google.protobuf.message import DecodeError
 from msgspec.structs import replace
 
 from landform.addresses import ProviderSource
@@ -18,7 +17,7 @@ from landform.plugins import messages as pb
 from landform.plugins.answers import Answers, answers_of
 from landform.plugins.endpoint import Endpoint
 from landform.plugins.link import Link, Unsupported
-from landform.plugins.message_base import build_classes
+from landform.plugins.message_base import DecodeError
 from landform.plugins.methods import (
     GET_IDENTITY_SCHEMAS,
     GET_SCHEMA,
@@ -50,8 +49,7 @@ class Stub:
     async def load_schema(self) -> ProviderSchema:
         async with self._loading:
             if self.schema is None:
-                self.link.start()  # It starts up while protobuf is imported.
-                build_classes()
+                self.link.start()  # It starts up while a cached schema is read.
                 self.schema = self._cached_schema() or await self._fetch_schema()
             return self.schema
 

@@ -16,7 +16,6 @@ from grpclib.server import Server, Stream
 
 from landform.diagnostics import ConfigError
 from landform.plugins.endpoint import COOKIE, COOKIE_NAME, socket_parent
-from landform.plugins.message_base import protobuf_class
 from landform.plugins.messages import Empty
 from landform.plugins.methods import CONSOLE, SHUTDOWN, ReplyT, RequestT
 from landform.plugins.serving.service import Service
@@ -38,15 +37,14 @@ class _Routes:
             method.path(_PROTOCOL): Handler(
                 partial(_answer, answer),
                 Cardinality.UNARY_UNARY,
-                protobuf_class(method.request),
-                protobuf_class(method.reply),
+                method.request,
+                method.reply,
             )
             for method, answer in self._service.routes()
         }
-        empty = protobuf_class(Empty)
         return routes | {
-            SHUTDOWN: Handler(self._shut_down, Cardinality.UNARY_UNARY, empty, empty),
-            CONSOLE: Handler(_no_console, Cardinality.UNARY_STREAM, empty, empty),
+            SHUTDOWN: Handler(self._shut_down, Cardinality.UNARY_UNARY, Empty, Empty),
+            CONSOLE: Handler(_no_console, Cardinality.UNARY_STREAM, Empty, Empty),
         }
 
     async def _shut_down(self, stream: Stream[Empty, Empty]) -> None:
