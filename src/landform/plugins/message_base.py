@@ -16,7 +16,7 @@ _FIXED_SIZES: Final = {_FIXED_64: 8, _FIXED_32: 4}
 _MASK_64: Final = 2**64 - 1
 _SMALL_VARINTS: Final = [bytes([number]) for number in range(0x80)]
 
-_kinds: Final[dict[str, type]] = {"bool": bool, "bytes": bytes, "int": int, "str": str}
+_kinds: Final[dict[str, Any]] = {"bool": bool, "bytes": bytes, "int": int, "str": str}
 
 
 class DecodeError(ValueError):
@@ -32,9 +32,9 @@ class Field(Generic[T]):
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
-    def __get__(self, instance: object, owner: type[Message]) -> T:
+    def __get__(self, instance: object, owner: type) -> T:
         """A field that is set is in the instance's dictionary, where Python looks first."""
-        layout = _by_name(owner)[self.name]
+        layout = _by_name(owner.__name__)[self.name]
         empty: Any = () if layout.is_repeated else layout.kind()
         return empty  # type: ignore[no-any-return]
 
@@ -50,7 +50,7 @@ class _Layout(NamedTuple):
     tag: int
 
 
-@dataclass_transform(kw_only_default=True, eq_default=False)
+@dataclass_transform(kw_only_default=True)
 class Message:
     _fields: ClassVar[dict[str, tuple[int, str]]] = {}  # the number and the annotation
 
@@ -66,7 +66,7 @@ class Message:
         return name in vars(self)
 
     def SerializeToString(self) -> bytes:
-        layouts = _by_name(type(self))
+        layouts = _by_name(type(self).__name__)
         parts: list[bytes] = []
         for name, content in vars(self).items():
             _, kind, is_repeated, tag = layouts[name]
@@ -83,7 +83,7 @@ class Message:
         """Raises `DecodeError`. A field that is not declared is passed over."""
         message = cls.__new__(cls)
         try:
-            _read_fields(data, _by_tag(cls), vars(message))
+            _read_fields(data, _by_tag(cls.__name__), vars(message))
         except IndexError:
             raise DecodeError("it ends inside a number") from None
         return message
@@ -92,10 +92,10 @@ class Message:
 
 
 @cache
-def _by_name(message: type[Message]) -> dict[str, _Layout]:
+def _by_name(message: str) -> dict[str, _Layout]:
     """Worked out on first use, when the messages that this one names have been declared too."""
     layouts = {}
-    for name, (number, annotation) in message._fields.items():
+    for name, (number, annotation) in _kinds[message]._fields.items():
         *wrappers, kind_name = annotation.rstrip("]").split("[")
         kind = _kinds[kind_name]
         wire_type = _VARINT if kind in (int, bool) else _PREFIXED
@@ -104,7 +104,7 @@ def _by_name(message: type[Message]) -> dict[str, _Layout]:
 
 
 @cache
-def _by_tag(message: type[Message]) -> dict[int, _Layout]:
+def _by_tag(message: str) -> dict[int, _Layout]:
     return {layout.tag: layout for layout in _by_name(message).values()}
 
 
