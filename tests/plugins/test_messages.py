@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from landform.plugins import messages as pb
 from landform.plugins.message_base import DecodeError, Message
 
-DECLARED = {name: cls for name, cls in vars(pb).items() if isinstance(cls, type) and issubclass(cls, Message)}
+DECLARED = {name: cls for name, cls in vars(pb).items() if Message in getattr(cls, "__mro__", ())[1:]}
 SCALARS = {
     "bool": (FieldDescriptorProto.TYPE_BOOL, st.booleans()),
     "bytes": (FieldDescriptorProto.TYPE_BYTES, st.binary(max_size=4) | st.just(b"\xff" * 20_000)),
