@@ -23,7 +23,7 @@ from landform.engine.evaluate.run import Run
 from landform.engine.evaluate.strictness import LENIENT, STRICT
 from landform.engine.evaluate.variables import GivenValues
 from landform.engine.file_reads import check_files_unchanged
-from landform.engine.graph.nodes import ModuleStart, OutputNode, ResourceNode
+from landform.engine.graph.nodes import ModuleStart, Node, OutputNode, ResourceNode
 from landform.engine.graph.scheduler import Job
 from landform.events import ApplyStarted
 from landform.plans.counts import Applied, tally
@@ -67,6 +67,11 @@ def _save_refresh(run: Run, changeset: Changeset, recorder: Recorder) -> None:
     recorder.state.checks, recorder.state.vacant = changeset.checks, {}
 
 
+def _is_operation(step: Step) -> bool:
+    """A resource's own node only expands it, unless it is ephemeral."""
+    return not isinstance(step, Node) or (isinstance(step, ResourceNode) and step.mode == "ephemeral")
+
+
 class _Applier:
     def __init__(self, run: Run, changeset: Changeset, variables: GivenValues, recorder: Recorder) -> None:
         self._run, self._changeset, self._recorder = run, changeset, recorder
@@ -106,7 +111,9 @@ class _Applier:
             detail = "The plan left some objects out. Plan again without -target or -exclude to see what remains."
             evaluator.findings.add(warning("Applied changes may be incomplete", detail))
         try:
-            await evaluator.walk(self._steps.dag, self._visit, self._without_deferred(self._nodes_to_walk()))
+            await evaluator.walk(
+                self._steps.dag, self._visit, self._without_deferred(self._nodes_to_walk()), _is_operation
+            )
         except Error:
             state.vacant = {at: each for at, each in self._operations.vacant.items() if at not in state.resources}
             raise

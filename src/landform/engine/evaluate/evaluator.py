@@ -73,7 +73,13 @@ class Evaluator:
         self._constant_locals = constant_locals or {}
         self._instance_count = 0
 
-    async def walk(self, dag: Dag[T], visit: Callable[[T], Sequence[Job]], only: Collection[int] | None = None) -> None:
+    async def walk(
+        self,
+        dag: Dag[T],
+        visit: Callable[[T], Sequence[Job]],
+        only: Collection[int] | None = None,
+        is_operation: Callable[[T], bool] | None = None,
+    ) -> None:
         """Raises all the errors at the end, so that one failure does not stop unrelated work."""
 
         def visit_if_sound(item: T) -> Sequence[Job]:
@@ -81,10 +87,10 @@ class Evaluator:
                 raise Error(item.problems)
             return visit(item)
 
-        run, findings = self._run, self.findings
+        run, findings, limits = self._run, self.findings, self._run.parallelism_for
         try:
             await Scheduler(
-                dag, visit_if_sound, findings.add_error, run.interrupt, run.parallelism, only, run.parallelism_for
+                dag, visit_if_sound, findings.add_error, run.interrupt, run.parallelism, only, limits, is_operation
             ).run()
             if run.inspect:
                 run.inspect(self.modules.root)

@@ -10,11 +10,16 @@ from __future__ import annotations
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from typing import Generic, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from landform.diagnostics import ConfigError, Error
+from landform.engine.graph.ready import ReadyJobs, chain_lengths
 from landform.engine.interrupt import Interrupt
 from landform.plans.dag import Dag
+
+if TYPE_CHECKING:
+    from landform.engine.graph.throttle import Throttle
 
 T = TypeVar("T")
 Job = Callable[[], Awaitable[None]]
@@ -24,6 +29,7 @@ class Scheduler(Generic[T]):
     """Visits each node after those that it waits for. Given `only`, all other nodes are skipped.
 
     `limits` are those of a `Throttle`. They hold for the jobs of each item that has a `resource_type`.
+    `is_operation` picks the items that count in a chain. Without it, jobs start in the order in which they came.
     """
 
     def __init__(
@@ -35,22 +41,24 @@ class Scheduler(Generic[T]):
         parallelism: int,
         only: Collection[int] | None = None,
         limits: Mapping[str, int] | None = None,
+        is_operation: Callable[[T], bool] | None = None,
     ) -> None:
-        self._items, self._after = dag.items, dag.after()
+        self._items, self._before, self._after = dag.items, dag.before, dag.after()
+        self._is_operation = is_operation
         self._visit, self._on_error, self._interrupt, self._only = visit, on_error, interrupt, only
         self._waiting = [len(earlier) for earlier in dag.before]
         self._ready = deque(node for node, count in enumerate(self._waiting) if not count)
-        self._jobs: deque[tuple[int, Job]] = deque()
+        self._jobs: ReadyJobs[tuple[int, Job]] | Throttle[tuple[int, Job]] = ReadyJobs()
         self._unfinished: dict[int, int] = {}
         self._failed: set[int] = set()
         self._parallelism = parallelism
         self._workers: set[asyncio.Task[None]] = set()
         self._crash: BaseException | None = None
-        self._throttle = None
+        self._throttle: Throttle[tuple[int, Job]] | None = None
         if limits:
-            from landform.engine.graph.throttle import Throttle
+            from landform.engine.graph import throttle
 
-            self._throttle = Throttle[tuple[int, Job]](limits)
+            self._jobs = self._throttle = throttle.Throttle(limits, self._type_of)
 
     async def run(self) -> None:
         self._advance()
@@ -80,15 +88,24 @@ class Scheduler(Generic[T]):
                 continue
             if jobs:
                 self._unfinished[node] = len(jobs)
-                queued = [(node, job) for job in jobs]
-                self._jobs.extend(self._throttle.admit(self._type_of(node), queued) if self._throttle else queued)
+                self._jobs.add(self._chains[node] if self._is_operation else 0, [(node, job) for job in jobs])
             else:
                 self._release(node)
-        for _ in range(min(len(self._jobs) - idle_workers, self._parallelism - len(self._workers))):
+        for _ in range(min(self._jobs.count - idle_workers, self._parallelism - len(self._workers))):
             self._workers.add(asyncio.create_task(self._work()))
 
-    def _type_of(self, node: int) -> str | None:
-        return getattr(self._items[node], "resource_type", None)
+    @cached_property
+    def _chains(self) -> list[int]:
+        items, only, is_operation = self._items, self._only, self._is_operation
+        assert is_operation
+
+        def weight(node: int) -> int:
+            return (item := items[node]) is not None and is_operation(item) and (only is None or node in only)
+
+        return chain_lengths(self._before, weight)
+
+    def _type_of(self, queued: tuple[int, Job]) -> str | None:
+        return getattr(self._items[queued[0]], "resource_type", None)
 
     def _release(self, node: int) -> None:
         for later in self._after[node]:
@@ -108,8 +125,8 @@ class Scheduler(Generic[T]):
 
     async def _work(self) -> None:
         try:
-            while self._jobs and not self._stopped:
-                node, job = self._jobs.popleft()
+            while not self._stopped and (queued := self._jobs.take()):
+                node, job = queued
                 try:
                     await job()
                 except BaseException as error:
@@ -118,12 +135,11 @@ class Scheduler(Generic[T]):
                     self._failed.add(node)
                     self._report(error)
                 self._unfinished[node] -= 1
-                if self._throttle and (freed := self._throttle.finish(self._type_of(node))):
-                    # They go first: a throttled type is likely to be the last to finish.
-                    self._jobs.extendleft(reversed(freed))
-                    self._advance(idle_workers=1)
+                if self._throttle:
+                    self._throttle.finish(queued)
                 if not self._unfinished[node] and node not in self._failed:
                     self._release(node)
+                if self._ready or self._throttle:
                     self._advance(idle_workers=1)
         finally:
             self._workers.discard(asyncio.current_task())

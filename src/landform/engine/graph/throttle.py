@@ -1,55 +1,73 @@
 """Holds back the jobs of some resource types, for `-parallelism-for`.
 
-The types that match a pattern share its limit, and a type that matches several obeys them all. A job waits here, and
-reaches the scheduler's queue only with a place under each of its limits, so it never keeps a worker waiting.
+The types that match a pattern share its limit, and a type that matches several obeys them all. A job takes its places only
+as it starts, so it never keeps a worker waiting, nor a place from a job that is more urgent.
 """
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Generic, TypeVar
 
 from landform.config.model import Config
 from landform.diagnostics import Diagnostic, did_you_mean, warning
+from landform.engine.graph.ready import ReadyJobs
 from landform.state.model import Snapshot
 
 J = TypeVar("J")
 
 
 class Throttle(Generic[J]):
-    def __init__(self, limits: Mapping[str, int]) -> None:
+    """Stands in for `ReadyJobs`. `type_of` gives a job's resource type, if it has one."""
+
+    def __init__(self, limits: Mapping[str, int], type_of: Callable[[J], str | None]) -> None:
+        self._limits, self._type_of = limits, type_of
         self._free = dict(limits)
-        self._waiting: dict[tuple[str, ...], deque[J]] = {}
+        self._backlog = dict.fromkeys(limits, 0)
+        self._waiting: dict[tuple[str, ...], ReadyJobs[J]] = {}
         self._patterns: dict[str | None, tuple[str, ...]] = {None: ()}
 
-    def admit(self, type_name: str | None, jobs: Iterable[J]) -> Iterable[J]:
-        """Takes new jobs of one type, and returns those that may start."""
-        if not (patterns := self._matching(type_name)):
-            return jobs
-        self._waiting.setdefault(patterns, deque()).extend(jobs)
-        return self._take(patterns)
+    @property
+    def count(self) -> int:
+        """No more than this many jobs can start now."""
+        return sum(map(self._startable, self._waiting))
 
-    def finish(self, type_name: str | None) -> list[J]:
-        """Frees the places of a job that has ended, and returns the jobs that get them."""
-        if not (patterns := self._matching(type_name)):
-            return []
+    def add(self, chain: int, jobs: Sequence[J]) -> None:
+        """Takes new jobs of one type."""
+        patterns = self._matching(jobs[0])
+        if patterns not in self._waiting:
+            self._waiting[patterns] = ReadyJobs()
+        self._waiting[patterns].add(chain, jobs)
         for pattern in patterns:
-            self._free[pattern] += 1
-        return [job for each in self._waiting for job in self._take(each)]
+            self._backlog[pattern] += len(jobs)
 
-    def _matching(self, type_name: str | None) -> tuple[str, ...]:
-        if type_name is not None and type_name not in self._patterns:
-            self._patterns[type_name] = tuple([each for each in self._free if fnmatchcase(type_name, each)])
+    def take(self) -> J | None:
+        patterns = max(filter(self._startable, self._waiting), key=self._urgency, default=None)
+        if patterns is None:
+            return None
+        for pattern in patterns:
+            self._free[pattern] -= 1
+            self._backlog[pattern] -= 1
+        return self._waiting[patterns].take()
+
+    def finish(self, job: J) -> None:
+        for pattern in self._matching(job):
+            self._free[pattern] += 1
+
+    def _matching(self, job: J) -> tuple[str, ...]:
+        if (type_name := self._type_of(job)) is not None and type_name not in self._patterns:
+            self._patterns[type_name] = tuple([each for each in self._limits if fnmatchcase(type_name, each)])
         return self._patterns[type_name]
 
-    def _take(self, patterns: tuple[str, ...]) -> list[J]:
-        waiting = self._waiting[patterns]
-        count = min(len(waiting), *(self._free[pattern] for pattern in patterns))
-        for pattern in patterns:
-            self._free[pattern] -= count
-        return [waiting.popleft() for _ in range(count)]
+    def _startable(self, patterns: tuple[str, ...]) -> int:
+        return min([self._waiting[patterns].count, *[self._free[each] for each in patterns]])
+
+    def _urgency(self, patterns: tuple[str, ...]) -> tuple[float, int, int]:
+        """A limit makes a chain of its own: 30 jobs, two at a time, take as long as 15 in a row."""
+        chain = self._waiting[patterns].longest_chain
+        rounds = [self._backlog[each] / self._limits[each] for each in patterns]
+        return max([chain, *rounds]), chain, len(patterns)
 
 
 def unmatched_limits(patterns: Iterable[str], config: Config, state: Snapshot) -> Iterator[Diagnostic]:

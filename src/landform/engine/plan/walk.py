@@ -13,6 +13,7 @@ from landform.engine.graph.nodes import (
     ActionNode,
     GeneratedNode,
     Node,
+    ObjectsNode,
     OrphanNode,
     ProviderNode,
     ResourceNode,
@@ -32,7 +33,8 @@ class PlanWalk:
         self._slots = context.builder.slots_by_block()
 
     async def run(self, files: FileLog) -> None:
-        await self._evaluator.walk(self._context.graph.dag, partial(files.visit, self._visit), self._planner.nodes())
+        dag, visit = self._context.graph.dag, partial(files.visit, self._visit)
+        await self._evaluator.walk(dag, visit, self._planner.nodes(), lambda node: isinstance(node, ObjectsNode))
 
     def _visit(self, node: Node) -> Sequence[Job]:
         match node:
