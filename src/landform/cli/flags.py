@@ -26,6 +26,7 @@ class Flag(Struct, frozen=True):
     help: str = ""
     value: str | None = None
     default: bool = False  # of a switch
+    word: str | None = None  # a third setting of a switch, which counts as on
 
 
 class Flags:
@@ -42,10 +43,10 @@ class Flags:
             if word == "--":
                 break
             name, equals, value = word.removeprefix("-").removeprefix("-").partition("=")
-            if self._flag(name).value is None:
+            if (flag := self._flag(name)).value is None:
                 value = value if equals else "true"
-                if value not in _TRUTHS:
-                    raise _invalid(name, "true or false")
+                if value not in _TRUTHS and value != flag.word:
+                    raise _invalid(name, f"true, false or {flag.word}" if flag.word else "true or false")
             elif not equals:
                 if not words:
                     raise UsageError("Failed to parse command-line flags", f"The flag -{name} needs a value.")
@@ -72,7 +73,7 @@ class Flags:
     def on(self, name: str) -> bool:
         """A switch that this command does not have is off."""
         if (text := self.text(name)) is not None:
-            return _TRUTHS[text]
+            return _TRUTHS.get(text, True)
         return name in self.declared and self.declared[name].default
 
     def takes_value(self, name: str) -> bool:

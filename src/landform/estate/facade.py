@@ -25,6 +25,7 @@ from landform.files import reporting
 from landform.operations.listeners import listener_for
 from landform.operations.python_values import values_of
 from landform.operations.session import Settings
+from landform.plans.model import Refresh, checked_refresh
 from landform.workspace.base import StrPath, several
 
 if TYPE_CHECKING:
@@ -137,9 +138,9 @@ class Estate:
     def validate(self) -> EstateResult:
         return EstateResult(self._run(self._job(Task(operation="validate"))))
 
-    def plan(self, *, destroy: bool = False, refresh: bool = True) -> EstatePlan:
+    def plan(self, *, destroy: bool = False, refresh: Refresh = True) -> EstatePlan:
         """Plans each stack on its upstreams' planned outputs or, for a destroy, on their stored ones."""
-        job = self._job(Task(operation="plan", destroy=destroy, refresh=refresh))
+        job = self._job(Task(operation="plan", destroy=destroy, refresh=checked_refresh(refresh)))
         return _plan_of(job, self._run(job))
 
     def load_plan(self, path: StrPath) -> EstatePlan:

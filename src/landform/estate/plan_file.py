@@ -20,7 +20,7 @@ from landform.estate.tasks import MemoryPreviews, Part, StackResult, Task, decod
 from landform.events import StackStatus
 from landform.plans.counts import Applied
 from landform.plans.file import is_plan
-from landform.plans.model import ESTATE_PLAN_MAGIC
+from landform.plans.model import ESTATE_PLAN_MAGIC, Refresh
 from landform.state.formats import SEALED
 
 T = TypeVar("T")
@@ -41,7 +41,7 @@ class _Binding(Struct, frozen=True):
 class _StackPart(Struct):
     binding: _Binding
     destroy: bool
-    refresh: bool
+    refresh: Refresh
     status: StackStatus
     counts: Applied
     previews: dict[Part, bytes]
@@ -64,7 +64,7 @@ def encode_estate_plan(job: Job, results: Mapping[str, StackResult]) -> bytes:
 
 
 def decode_estate_plan(data: bytes, file: str, site: Site, graph: Graph) -> tuple[Job, dict[str, StackResult]]:
-    previews, results, modes = MemoryPreviews(), dict[str, StackResult](), set[tuple[bool, bool]]()
+    previews, results, modes = MemoryPreviews(), dict[str, StackResult](), set[tuple[bool, Refresh]]()
     for name, sealed in _decoded(_body(data, file), dict[str, bytes], file).items():
         if name not in graph.by_name:
             raise _other_estate(f'{file} has a stack "{name}", and this estate does not.')

@@ -9,6 +9,7 @@ from msgspec import Raw, json, to_builtins
 
 from landform.diagnostics import ConfigError
 from landform.estate.graph import Graph
+from landform.estate.jobs import Job
 from landform.estate.result_json import results_json
 from landform.estate.tasks import StackResult
 from landform.render.estate.overview import Overview, StackView
@@ -20,9 +21,9 @@ Preview = Callable[[str], Plan | None]
 
 
 def plan_report(
-    graph: Graph, results: Results, preview: Preview, format: str, *, colour: bool, show_sensitive: bool
+    job: Job, results: Results, preview: Preview, format: str, *, colour: bool, show_sensitive: bool
 ) -> str:
-    views = [_view(graph, each, preview) for each in results.values()]
+    views = [_view(job, each, preview) for each in results.values()]
     if format == "text":
         from landform.render.estate.text import estate_text
 
@@ -36,16 +37,18 @@ def plan_report(
 
         return estate_html(views)
     if format == "json":
-        return json.encode(_plan_json(graph, results, preview, Overview(views, Painter(), reveal=True))).decode()
+        return json.encode(_plan_json(job.graph, results, preview, Overview(views, Painter(), reveal=True))).decode()
     raise ConfigError("Unsupported format", 'A plan is rendered as "text", "markdown", "html" or "json".')
 
 
-def _view(graph: Graph, result: StackResult, preview: Preview) -> StackView:
-    """Most stacks are unchanged, and their previews are not decoded."""
-    plan = preview(result.name) if result.status == "planned" else None
-    changeset = changeset_of(plan) if plan else None
+def _view(job: Job, result: StackResult, preview: Preview) -> StackView:
+    """Most stacks are unchanged, and their previews are decoded only to count what was not read."""
+    name, is_changed, counts_unread = result.name, result.status == "planned", job.task.refresh == "changed"
+    plan = preview(name) if is_changed or counts_unread else None
+    changeset = changeset_of(plan) if plan and is_changed else None
+    unread = plan.unread if plan and counts_unread else 0
     return StackView(
-        result.name, graph.upstreams[result.name], result.status, changeset, result.reason, result.diagnostics
+        name, job.graph.upstreams[name], result.status, changeset, result.reason, result.diagnostics, unread
     )
 
 
@@ -62,4 +65,6 @@ def _plan_json(graph: Graph, results: Results, preview: Preview, overview: Overv
         for each in (*overview.destroyed, *overview.forgotten)
     ]
     edges = [to_builtins(each) for each in graph.edges if each.downstream in results]
+    if overview.unread:
+        document["unread"] = overview.unread
     return document | {"has_changes": bool(overview.plans), "destructive": lost, "stacks": stacks, "edges": edges}

@@ -75,8 +75,7 @@ class EstatePlan(EstateResult):
         """One report for all stacks. The options are for text; JSON hides nothing, and the other two always do."""
         from landform.estate.report import plan_report
 
-        graph = self._job.graph
-        return plan_report(graph, self._results, self.preview, format, colour=colour, show_sensitive=show_sensitive)
+        return plan_report(self._job, self._results, self.preview, format, colour=colour, show_sensitive=show_sensitive)
 
     def to_json(self) -> dict[str, Any]:
         """With each stack's plan as the peers write it, so with sensitive values in clear."""

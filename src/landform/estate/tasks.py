@@ -10,6 +10,7 @@ from msgspec import Struct, msgpack
 from landform.diagnostics import Diagnostic, SourceFile
 from landform.events import StackOperation, StackStatus
 from landform.plans.counts import Applied
+from landform.plans.model import Refresh
 
 T = TypeVar("T")
 
@@ -22,7 +23,7 @@ class Task(Struct, frozen=True, kw_only=True):
 
     operation: StackOperation
     destroy: bool = False
-    refresh: bool = True
+    refresh: Refresh = True
     workspace_options: dict[str, Any] = {}  # arguments of `Workspace`, such as `parallelism` and `lock`
     init_options: dict[str, Any] = {}  # arguments of `Workspace.init`
 

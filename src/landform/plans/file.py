@@ -125,6 +125,7 @@ class _Plan(Struct):
     deferrals: list[_Deferral] = []
     deferred_blocks: dict[str, str] = {}
     deferred_outputs: tuple[str, ...] = ()
+    unread: int = 0
 
 
 class _Document(Struct):

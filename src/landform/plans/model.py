@@ -24,6 +24,7 @@ ESTATE_PLAN_MAGIC: Final = PLAN_MAGIC + b"of an estate "
 PREVIEW: Final = "preview"  # the `backend` of a plan that was made on other stacks' planned outputs
 
 PlanMode = Literal["normal", "destroy", "refresh-only", "invoke"]
+Refresh = bool | Literal["changed"]  # "changed" reads only the objects that the plan would change
 # By `ProviderSource.identity`, mode and type name.
 Schemas = Mapping[tuple[ProviderSource, Mode, str], ResourceSchema]
 
@@ -143,13 +144,21 @@ class OutputChange(Struct, frozen=True):
 
 class PlanOptions(Struct, frozen=True, kw_only=True):
     mode: PlanMode = "normal"
-    refresh: bool = True
+    refresh: Refresh = True
     targets: tuple[str, ...] = ()
     excludes: tuple[str, ...] = ()
     replace: tuple[str, ...] = ()
     generate_config: bool = False
     invoke: str | None = None  # the address of an action, in the mode "invoke"
     allow_deferral: bool = False
+
+
+def checked_refresh(refresh: Refresh) -> Refresh:
+    if not isinstance(refresh, str):
+        return bool(refresh)
+    if refresh != "changed":
+        raise ConfigError("Invalid refresh option", f'Use True, False or "changed"; got {refresh!r}.')
+    return refresh
 
 
 class Origin(Struct, frozen=True):
@@ -207,6 +216,7 @@ class Changeset(Struct, frozen=True, kw_only=True):
     deferred_blocks: dict[str, str] = {}  # each block at which deferring starts, and why; its dependents wait too
     deferred_outputs: tuple[str, ...] = ()  # they keep their stored values
     invocations: tuple[PlannedInvocation, ...] = ()  # by caller, and then in the order in which they run
+    unread: int = 0  # objects that were planned as they are stored, for want of a refresh
     constant_locals: LocalValues = {}  # saves the apply some work, and is not in a plan file
 
     @property
@@ -223,6 +233,11 @@ class Changeset(Struct, frozen=True, kw_only=True):
     def defers(self) -> bool:
         """Whether another round must follow."""
         return bool(self.deferrals or self.deferred_blocks)
+
+    @property
+    def is_partly_read(self) -> bool:
+        """Whether views must say how many objects were not read. As in the peers, none does for -refresh=false."""
+        return self.options.refresh == "changed" and self.unread > 0
 
     def refuse_preview(self) -> None:
         if self.backend == PREVIEW:

@@ -49,7 +49,11 @@ def plan_messages(changeset: Changeset, *, summary: bool) -> Iterator[Message]:
     if not summary:
         return
     counts = tally(changeset.changes, invoked=len(changeset.invocations), deferred=count_deferred(changeset))
-    yield _summary(wording.plan_summary(counts), counts, "plan")
+    message = _summary(wording.plan_summary(counts), counts, "plan")
+    if changeset.is_partly_read:
+        text = f"{message.text} {wording.unread_note(changeset.unread)}"
+        message = Message(message.kind, text, {"changes": message.fields["changes"] | {"unread": changeset.unread}})
+    yield message
     outputs = {
         each.name: {"sensitive": each.before_sensitive or each.after_sensitive, "action": each.action.replace("-", "")}
         for each in changeset.outputs

@@ -56,7 +56,10 @@ class PlanText:
 
     @property
     def summary(self) -> str:
-        return self._outcome() + (f" Deferred: {len(self.deferrals.entries)}." if self.changeset.defers else "")
+        changeset = self.changeset
+        deferred = f" Deferred: {len(self.deferrals.entries)}." if changeset.defers else ""
+        unread = f" {wording.unread_note(changeset.unread)}" if changeset.is_partly_read else ""
+        return self._outcome() + deferred + unread
 
     def _outcome(self) -> str:
         if self.changes or self.changeset.invocations:
@@ -65,6 +68,8 @@ class PlanText:
             return "This plan changes no infrastructure, only what the state records."
         if self.changeset.defers:
             return "Nothing can be applied yet."
+        if self.changeset.is_partly_read and self.changeset.options.mode == "normal":
+            return "No changes. The state matches the configuration."
         return {
             "normal": "No changes. Your infrastructure matches the configuration.",
             "refresh-only": "No changes. Your infrastructure still matches the configuration.",

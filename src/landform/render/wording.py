@@ -111,6 +111,11 @@ def why_gone(change: ResourceChange) -> str | None:
     return None
 
 
+def unread_note(count: int) -> str:
+    subject = "1 object was" if count == 1 else f"{count} objects were"
+    return f"{subject} not read (-refresh=changed)."
+
+
 def plan_summary(counts: Applied) -> str:
     imports = f"{counts.imported} to import, " if counts.imported else ""
     forgets = f", {counts.forgotten} to forget" if counts.forgotten else ""

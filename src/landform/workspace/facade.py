@@ -14,7 +14,7 @@ from landform.addresses.parse import parse_action
 from landform.diagnostics import ConfigError, Diagnostic
 from landform.operations.python_values import overrides_of
 from landform.plans.counts import Applied
-from landform.plans.model import Changeset, PlanMode, PlanOptions
+from landform.plans.model import Changeset, PlanMode, PlanOptions, Refresh, checked_refresh
 from landform.workspace.base import StrPath, path_text, plain_callback, several
 from landform.workspace.results import Plan, changeset_of, config_of
 from landform.workspace.state_methods import StateMethods
@@ -91,7 +91,7 @@ class Workspace(StateMethods, ToolMethods):
         *,
         destroy: bool = False,
         refresh_only: bool = False,
-        refresh: bool = True,
+        refresh: Refresh = True,
         targets: Iterable[str] = (),
         excludes: Iterable[str] = (),
         replace: Iterable[str] = (),
@@ -111,7 +111,7 @@ class Workspace(StateMethods, ToolMethods):
             mode, invoke = "invoke", str(parse_action(invoke))
         options = PlanOptions(
             mode=mode,
-            refresh=refresh,
+            refresh=checked_refresh(refresh),
             targets=several(targets),
             excludes=several(excludes),
             replace=several(replace),

@@ -114,6 +114,11 @@ class Plan:
         return self._changeset.has_changes
 
     @property
+    def unread(self) -> int:
+        """How many objects `refresh="changed"` or `refresh=False` left unread. The plan cannot show their drift."""
+        return self._changeset.unread
+
+    @property
     def options(self) -> PlanOptions:
         """How it was made: `mode`, `refresh`, `targets`, `excludes`, `replace` and `allow_deferral`."""
         return self._changeset.options

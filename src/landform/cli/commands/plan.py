@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Final, TypedDict
+from typing import Final, Literal, TypedDict
 
 from landform import Error, Plan, Workspace
 from landform.cli.command import (
@@ -33,7 +33,12 @@ RUN_FLAGS: Final = (
     Flag("target-file", "Read targets from a file, one on each line.", "FILE"),
     Flag("exclude", "Leave out this and what needs it; * is a wildcard. May be repeated.", "ADDRESS"),
     Flag("exclude-file", "Read exclusions from a file, one on each line.", "FILE"),
-    Flag("refresh", "Trust the state instead of reading each object.", default=True),
+    Flag(
+        "refresh",
+        "Trust the state instead of reading each object. -refresh=changed reads only those that would change.",
+        default=True,
+        word="changed",
+    ),
     *VARIABLE_FLAGS,
     INPUT_FLAG,
     Flag("parallelism", "Run at most this many operations at once. The default is 10.", "N"),
@@ -52,7 +57,7 @@ RUN_FLAGS: Final = (
 class PlanArguments(TypedDict):
     destroy: bool
     refresh_only: bool
-    refresh: bool
+    refresh: bool | Literal["changed"]
     targets: tuple[str, ...]
     excludes: tuple[str, ...]
     replace: tuple[str, ...]
@@ -75,7 +80,7 @@ def plan_options(invocation: Invocation, *, destroy: bool = False) -> PlanArgume
     return PlanArguments(
         destroy=destroy or flags.on("destroy"),
         refresh_only=flags.on("refresh-only"),
-        refresh=flags.on("refresh"),
+        refresh=refresh_option(invocation),
         targets=_addresses(invocation, "target"),
         excludes=_addresses(invocation, "exclude"),
         replace=tuple(flags.all("replace")),
@@ -85,9 +90,14 @@ def plan_options(invocation: Invocation, *, destroy: bool = False) -> PlanArgume
     )
 
 
+def refresh_option(invocation: Invocation) -> bool | Literal["changed"]:
+    return "changed" if invocation.flags.text("refresh") == "changed" else invocation.flags.on("refresh")
+
+
 def require_refresh(invocation: Invocation) -> None:
-    if not invocation.flags.on("refresh"):
-        raise UsageError("Incompatible refresh options", "With -refresh=false, a refresh has nothing to do.")
+    if (refresh := refresh_option(invocation)) is not True:
+        detail = f"With -refresh={refresh or 'false'}, a refresh has nothing to do."
+        raise UsageError("Incompatible refresh options", detail)
 
 
 def _addresses(invocation: Invocation, flag: str) -> tuple[str, ...]:

@@ -32,8 +32,9 @@ class Instance(Struct, frozen=True):
         if value.flags & ANY_MARKS:
             self.module.exposure.note(self.address, value)
 
-    def scope_with_self(self) -> Scope:
-        value = self.module.resources[self.address.resource].get(self.address.key)
+    def scope_with_self(self, value: Value | None = None) -> Scope:
+        if value is None:
+            value = self.module.resources[self.address.resource].get(self.address.key)
         return self.module.scope_with({**self.scope.variables, "self": value})
 
 

@@ -1,7 +1,7 @@
 """Holds back the jobs of some resource types, for `-parallelism-for`.
 
-The types that match a pattern share its limit, and a type that matches several obeys them all. A job takes its places only
-as it starts, so it never keeps a worker waiting, nor a place from a job that is more urgent.
+The types that match a pattern share its limit, and a type that matches several obeys them all. A job takes its places
+only as it starts, so it never keeps a worker waiting, nor a place from a job that is more urgent.
 """
 
 from __future__ import annotations

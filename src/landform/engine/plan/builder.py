@@ -35,6 +35,7 @@ class PlanBuilder:
         self.drift: list[ResourceChange] = []
         self.invocations: list[PlannedInvocation] = []
         self.schemas: dict[tuple[ProviderSource, Mode, str], ResourceSchema] = {}
+        self.unread = 0
         self.staying: Collection[Slot] = ()  # objects whose delete will be deferred, and so is not pending
         self._pending: dict[ConfigResource, dict[ModuleInstance, list[ResourceChange]]] = {}
         self._pending_at: dict[InstanceAddress, ResourceChange] = {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 
 from msgspec.structs import replace
 
@@ -47,14 +47,30 @@ class PlanContext:
 
     async def refresh(self, client: ResourceClient, stored: StoredObject) -> Reply:
         """Upgrades and refreshes a stored object, and notes how it has drifted. The value is null if it is gone."""
-        known = await client.upgrade(stored, self.builder.former_type(client.slot.address))
-        current = await client.refresh(known) if self.options.refresh else known
+        return await self.bring_up_to_date(client, await self.upgrade(client, stored))
+
+    def upgrade(self, client: ResourceClient, stored: StoredObject) -> Awaitable[Reply]:
+        return client.upgrade(stored, self.builder.former_type(client.slot.address))
+
+    async def bring_up_to_date(self, client: ResourceClient, known: Reply) -> Reply:
+        if self._reads(client.slot.address):
+            current = await client.refresh(known)
+        else:
+            current = known
+            self.builder.unread += 1
         self.builder.note_drift(client, known.value, current.value)
         if current.value.is_null:
             self.evaluator.findings.add(
                 *safeguards.skipped_as_gone(client.slot, self._provisioners(client.slot.address))
             )
         return current
+
+    def _reads(self, address: InstanceAddress) -> bool:
+        """With "changed", a normal plan asks only about the objects that it would change."""
+        refresh, mode = self.options.refresh, self.options.mode
+        if refresh != "changed":
+            return refresh
+        return mode == "normal" or (mode == "destroy" and self.targeting.destroys(address))
 
     def add_change(
         self, client: ResourceClient, change: ResourceChange, block: ResourceBlock | None, stored: StoredObject | None

@@ -4,6 +4,9 @@ Each instance has three values: the stored object as refreshed or imported, the 
 from those two. The action follows from the first and the last. A tainted object is planned as if it were absent, and
 then replaced. References see the planned value, so its unknowns spread to whatever depends on it.
 
+With -refresh=changed, an object is first planned as it is stored. That attempt counts only if it finds nothing to do
+and nothing wrong. Otherwise it leaves no trace, and the object is read and planned as in any other plan.
+
 A data source is read now, unless its arguments are unknown or it waits for a pending change. Then the apply reads it.
 """
 
@@ -16,10 +19,12 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
+from landform.config.model import Condition
 from landform.diagnostics import ConfigError, Diagnostic, Error, warning
+from landform.engine.evaluate.conditions import verdict_of
 from landform.engine.evaluate.instance import Instance
 from landform.engine.evaluate.strictness import STRICT
-from landform.engine.findings import NotYet
+from landform.engine.findings import Findings, NotYet
 from landform.engine.graph.nodes import GeneratedNode, ResourceNode
 from landform.engine.graph.scheduler import Job
 from landform.engine.plan.context import PlanContext
@@ -30,6 +35,7 @@ from landform.engine.plan.triggers import causes_of, is_triggered
 from landform.engine.providers.client import ResourceClient
 from landform.engine.providers.objects import sensitive_paths, with_marks
 from landform.engine.providers.proposal import propose
+from landform.language.scope import Scope
 from landform.plans.model import Action, OutputChange, Reason, ResourceChange
 from landform.plans.rules.actions import replace_reason, replacement
 from landform.plans.rules.blocks import with_computed_unknown
@@ -62,14 +68,22 @@ class NormalPlanner:
         context, node, client = self._context, instance.node, self._evaluator.clients.of_instance(instance)
         stored = self._builder.state.get(client.slot)
         importing = wanted.target if wanted and stored is None else None
+        change = None
         if importing is not None:
             current = await client.import_object(importing)
+        elif stored:
+            current = await context.upgrade(client, stored)
+            if context.options.refresh == "changed":
+                change = await self._unchanged_as_stored(instance, client, stored, current)
+            if change is None:
+                current = await context.bring_up_to_date(client, current)
         else:
-            current = await context.refresh(client, stored) if stored else Reply(client.absent)
+            current = Reply(client.absent)
 
         self._evaluator.conditions.test_preconditions(instance)
-        tainted = stored is not None and stored.tainted and not current.value.is_null
-        change = await self._plan_change(instance, client, current, importing, tainted=tainted)
+        if change is None:
+            tainted = stored is not None and stored.tainted and not current.value.is_null
+            change = await self._plan_change(instance, client, current, importing, tainted=tainted)
         context.add_change(client, change, node.block, None if current.value.is_null else stored)
         instance.set_value(change.after)
         self._evaluator.conditions.test_postconditions(instance)
@@ -82,6 +96,32 @@ class NormalPlanner:
                 # No apply will touch it, so this is the only chance to drop a dependency.
                 like = replace(like, dependencies=context.graph.dependencies[str(node)])
             self._builder.keep(client, current, like if stored else replace(like, create_before_destroy=False))
+
+    async def _unchanged_as_stored(
+        self, instance: Instance, client: ResourceClient, stored: StoredObject, known: Reply
+    ) -> ResourceChange | None:
+        """The no-op of an object that need not be read, or None."""
+        block, address = instance.node.block, instance.address
+        if stored.tainted or address in self._builder.origins:
+            return None
+        findings = Findings()
+        tentative = replace(client, site=client.site.reporting_to(findings))
+        try:
+            # A precondition keeps bad arguments from the provider.
+            if block.preconditions and _any_fails(block.preconditions, instance.scope):
+                return None
+            change = await self._plan_change(instance, tentative, known, None, tainted=False)
+            if change.action is not Action.NO_OP:
+                return None
+            if block.postconditions and _any_fails(block.postconditions, instance.scope_with_self(change.after)):
+                return None
+        except Error:
+            if self._context.run.interrupt.requested:
+                raise
+            return None
+        self._evaluator.findings.add(*findings.warnings)
+        self._builder.unread += 1
+        return change
 
     async def _plan_change(
         self,
@@ -174,6 +214,10 @@ class NormalPlanner:
 
     def checks(self) -> tuple[CheckResult, ...]:
         return self._evaluator.conditions.results.summary()
+
+
+def _any_fails(rules: Sequence[Condition], scope: Scope) -> bool:
+    return any(verdict_of(rule, scope) is False for rule in rules)
 
 
 def _put_off(failure: Diagnostic) -> Diagnostic:

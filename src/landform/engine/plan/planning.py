@@ -117,6 +117,9 @@ def _check_options(options: PlanOptions) -> None:
         raise ConfigError(
             "Incompatible refresh options", "With -refresh-only and -refresh=false there is nothing to do."
         )
+    if options.mode == "refresh-only" and options.refresh == "changed":
+        detail = "A refresh-only plan changes no object, so -refresh=changed would read none."
+        raise ConfigError("Incompatible refresh options", detail)
     if options.invoke and (options.replace or options.excludes or options.generate_config or options.allow_deferral):
         detail = "-invoke cannot be used with -replace, -exclude, -generate-config-out or -allow-deferral."
         raise ConfigError("Incompatible plan options", detail)
@@ -191,5 +194,6 @@ def _changeset(context: PlanContext, planner: Planner, variables: GivenValues) -
         sources=run.config.sources,
         module_directories={".".join(each.path): each.module.directory for each in run.config.walk()},
         workspace=run.workspace,
+        unread=builder.unread,
         constant_locals=constant_locals(context.graph, context.evaluator.modules),
     )

@@ -48,8 +48,14 @@ class CallSite:
 
     def also_concealing(self, secrets: Callable[[], Iterable[str]]) -> CallSite:
         """A copy, for one call."""
-        site = CallSite(self._findings, self.address, self.range, self.body)
-        site._secrets = [*self._secrets, secrets]
+        site = self.reporting_to(self._findings)
+        site._secrets.append(secrets)
+        return site
+
+    def reporting_to(self, findings: Findings) -> CallSite:
+        """A copy whose warnings go there."""
+        site = CallSite(findings, self.address, self.range, self.body)
+        site._secrets = [*self._secrets]
         return site
 
     def secrets(self) -> Iterator[str]:

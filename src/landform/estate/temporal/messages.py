@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from landform.events import StackStatus
 from landform.plans.counts import Applied
+from landform.plans.model import Refresh
 
 Phase = Literal["plan", "review", "apply", "report", "ended"]
 Operation = Literal["plan", "apply"]
@@ -45,7 +46,7 @@ class Request(Struct, frozen=True, kw_only=True, omit_defaults=True):
     graph: str  # the digest of the stacks and edges that the client found
     folder: str = ""  # the estate's root, within the repository
     destroy: bool = False
-    refresh: bool = True
+    refresh: Refresh = True
     options: Options = Options()
     variables: Variables | None = None
     silence: float  # the seconds after which a worker counts as dead

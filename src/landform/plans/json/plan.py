@@ -50,6 +50,7 @@ def plan_json(changeset: Changeset, config: Config) -> Json:
         "applyable": changeset.has_changes,
         "complete": not (changeset.options.targets or changeset.options.excludes or changeset.defers),
         "errored": False,
+        **present(unread=changeset.is_partly_read and changeset.unread),
     }
 
 

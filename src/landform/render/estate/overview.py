@@ -18,7 +18,7 @@ from landform.render.layout import counted
 from landform.render.paint import Painter, one_line
 from landform.render.plan import PlanText
 from landform.render.recap import forgets, losses
-from landform.render.wording import plan_summary
+from landform.render.wording import plan_summary, unread_note
 
 
 class StackView(Struct, frozen=True):
@@ -28,6 +28,7 @@ class StackView(Struct, frozen=True):
     changeset: Changeset | None = None  # only if it has changes, or defers some
     reason: str = ""  # why it failed or was skipped
     diagnostics: tuple[Diagnostic, ...] = ()
+    unread: int = 0
 
 
 class Loss(Struct, frozen=True):
@@ -48,6 +49,7 @@ class Overview:
         )
         self.plans = {each.stack: plans[each.stack] for each in (*self.destroyed, *self.forgotten)} | plans
         self._stacks = stacks
+        self.unread = sum(each.unread for each in stacks)
         self.deferring = {name: plan for name, plan in self.plans.items() if plan.changeset.defers}
 
     @property
@@ -61,6 +63,9 @@ class Overview:
 
     @property
     def totals(self) -> str:
+        return self._outcome() + (f" {unread_note(self.unread)}" if self.unread else "")
+
+    def _outcome(self) -> str:
         if not self.plans:
             return "The plan is incomplete." if self.failed or self.skipped else "No changes."
         counts = (tally(each.changes, invoked=len(each.changeset.invocations)) for each in self.plans.values())

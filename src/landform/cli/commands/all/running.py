@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 from landform import Applied
 from landform.cli.command import Invocation
 from landform.cli.commands.all.options import open_estate
+from landform.cli.commands.plan import refresh_option
 from landform.cli.signals import signals
 from landform.cli.views.estate_progress import EstateProgress
 from landform.cli.views.estate_results import diagnostics_of, resources, summary_text
@@ -52,7 +53,7 @@ class EstateRun:
         flags = self.invocation.flags
         if (run := flags.text("attach")) is not None:
             return self.perform(lambda: self.estate.attach(run, destroy=destroy))
-        return self.perform(lambda: self.estate.plan(destroy=destroy, refresh=flags.on("refresh")))
+        return self.perform(lambda: self.estate.plan(destroy=destroy, refresh=refresh_option(self.invocation)))
 
     def show_diagnostics(self, result: EstateResult) -> None:
         """An apply repeats those of its plan, which are left out."""
