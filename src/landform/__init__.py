@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from landform.workspace.changes import Deferred as Deferred
     from landform.workspace.console import Console as Console
     from landform.workspace.facade import Workspace as Workspace
+    from landform.workspace.profile import Profile as Profile
     from landform.workspace.reading import Module as Module
     from landform.workspace.reading import Variable as Variable
     from landform.workspace.reading import evaluate as evaluate
@@ -63,6 +64,7 @@ _HOMES = {
     ".workspace.asynchronous": "AsyncWorkspace",
     ".workspace.console": "Console",
     ".workspace.facade": "Workspace",
+    ".workspace.profile": "Profile",
     ".workspace.reading": "Module Variable evaluate",
     ".workspace.changes": "ActionInvocation Change Deferred",
     ".workspace.results": "Plan",

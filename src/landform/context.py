@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from msgspec import Struct
@@ -18,6 +19,7 @@ class Context(Struct, frozen=True):
     launch_directory: Path  # `path.cwd`, which `-chdir` leaves alone
     data_dir: str | None = None  # these two outrank TF_DATA_DIR and TF_WORKSPACE
     workspace: str | None = None
+    timed: Callable[[str], AbstractContextManager[object]] = nullcontext  # names a stretch of time for a profile
 
     @property
     def data_path(self) -> str:

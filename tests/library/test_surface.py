@@ -23,6 +23,7 @@ NO_CONSTRUCTOR = {
     "landform.EstatePlan",
     "landform.EstateResult",
     "landform.Plan",
+    "landform.Profile",
     "landform.Stack",
     "landform.StackResult",
     "landform.State",

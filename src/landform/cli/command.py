@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, Literal
@@ -82,6 +82,7 @@ class Invocation:
         self.release = TERRAFORM_VERSION if peer == "terraform" else OPENTOFU_VERSION
         # A command may put its own in place of this one, at any time.
         self.report = Report(terminal, flags)
+        self.until_done = ExitStack()  # closed when the command returns or fails
         self._launch_directory = Path.cwd()
         self._json_file: Terminal | None = None
 
@@ -136,7 +137,20 @@ class Invocation:
         )
         if protect and "lock" in flags:
             signals.protect(workspace)
+        if (name := flags.text("profile")) is not None:
+            self.until_done.enter_context(self._profiling(workspace, name))
         return workspace
+
+    @contextmanager
+    def _profiling(self, workspace: Workspace, name: str) -> Iterator[None]:
+        stream, profile = self.terminal.err if self.flags.on("json") else self.terminal.out, None
+        try:
+            with workspace.profile(self.path(name)) as profile:
+                yield
+        finally:
+            if profile:
+                self.report.rest()
+                stream.line(f"\n{profile.render()}")
 
     def run_options(self) -> dict[str, Any]:
         """The arguments that `Workspace` and `Estate` have in common."""

@@ -100,7 +100,8 @@ class _Session:
         # into output that a program reads.
         os.chdir(directory)
         sys.stdout = sys.stderr = unfailing_stderr()
-        return command.run(self.invocation)
+        with self.invocation.until_done:
+            return command.run(self.invocation)
 
     def _help(self, command: Command, path: list[str], rest: list[str]) -> int:
         from landform.cli.help import command_help

@@ -60,12 +60,14 @@ def _plan(
     from landform.engine.plan.planning import make_plan, timestamp_now
 
     with session.store("plan", config.module, inputs) as store:
-        state, variables = store.read(), session.variables(config.module, inputs) if given is None else given
+        with session.context.timed("Read the state"):
+            state = store.read()
+        variables = session.variables(config.module, inputs) if given is None else given
         if given is None:
             _check_limits(session, config, state)
         reviewed_at = session.neighbours.timestamp if session.neighbours else None
         functions = session.functions(pure=True, plan_timestamp=reviewed_at or timestamp_now())
-        with open_phase(session, config, state, functions) as phase:
+        with open_phase(session, config, state, functions) as phase, session.context.timed("Plan"):
             changeset = phase.perform(lambda: make_plan(phase.run, state, variables, options))
         origin = origin_of(session.context, store, config) if state.is_empty else None
         changeset = replace(
@@ -116,7 +118,9 @@ def apply(session: Session, changeset: Changeset, config: Config | None) -> Appl
                 # An action leaves no trace in the state. A new serial makes the plan stale, so it cannot run twice.
                 store.overwrite(replace(state := store.read(), serial=state.serial + 1))
             recorder = WatchingRecorder(store, changeset.prior_state.copy(), phase.echoes, is_partial=is_partial)
-            applied = phase.perform(lambda: apply_plan(phase.run, changeset, variables, recorder))
+            opening = session.profiler.timed_recorder(recorder) if session.profiler else recorder
+            with session.context.timed("Apply"):
+                applied = phase.perform(lambda: apply_plan(phase.run, changeset, variables, opening))
     return replace(applied, deferred=count_deferred(changeset))
 
 

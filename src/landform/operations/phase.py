@@ -48,7 +48,8 @@ class Phase:
         self, session: Session, config: Config, state: Snapshot, functions: Functions, inputs: Inputs | None = None
     ) -> None:
         context = session.context
-        factories, self.provider_versions = provider_factories(session, config, state, inputs)
+        with context.timed("Find the providers"):
+            factories, self.provider_versions = provider_factories(session, config, state, inputs)
         self.echoes = Echoes(state)
         for secret in session.neighbours.secrets if session.neighbours else ():
             self.echoes.inherit(secret)
@@ -69,6 +70,8 @@ class Phase:
             launch_directory=str(context.launch_directory),
             awaits_other_stacks=bool(session.neighbours and session.neighbours.are_changing),
         )
+        if session.profiler:
+            self.run = session.profiler.timed_run(self.run, factories)
         self._thread = ThreadPoolExecutor(1, "landform")
         self._runner = asyncio.Runner()
         self._seen: set[object] = set()
@@ -156,11 +159,13 @@ def open_phase(
     """Starts a phase and loads every provider's schema. All plugins stop when the block ends."""
     phase = Phase(session, config, state, functions, inputs)
     try:
-        phase.perform(phase.run.providers.load_schemas)
+        with session.context.timed("Start the providers"):
+            phase.perform(phase.run.providers.load_schemas)
         yield phase
     finally:
         try:
-            phase.close()
+            with session.context.timed("Stop the providers"):
+                phase.close()
         finally:
             late = session.interrupt.error() if session.interrupt.requested else None
             session.interrupt.clear()

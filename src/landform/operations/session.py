@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from landform.operations.backend_choice import BackendChoice
     from landform.operations.backend_init import Override
     from landform.operations.neighbours import Neighbours
+    from landform.operations.profiling.profiler import Profiler
     from landform.storage.backends.registry import BackendSettings
     from landform.storage.codec import StateCodec
     from landform.storage.store import Store
@@ -73,6 +74,7 @@ class Session:
         self.kept_providers: Locks | None = None  # what its own `init` selected, if others share the lock file
         self.interrupt = Interrupt()
         self.neighbours: Neighbours | None = None
+        self.profiler: Profiler | None = None
         self._shared = SharedStore()
         self._answers: dict[str, str] = {}
 
@@ -109,14 +111,15 @@ class Session:
     def config(self, inputs: Inputs | None = None, locate: Locator | None = None, *, lenient: bool = False) -> Config:
         from landform.operations.installation import module_locator
 
-        return load_config(
-            self.context.directory,
-            inputs=inputs or self.inputs(),
-            locate=locate or module_locator(self.context),
-            functions=self.functions(),
-            workspace=current_workspace(self.context),
-            lenient=lenient,
-        )
+        with self.context.timed("Load the configuration"):
+            return load_config(
+                self.context.directory,
+                inputs=inputs or self.inputs(),
+                locate=locate or module_locator(self.context),
+                functions=self.functions(),
+                workspace=current_workspace(self.context),
+                lenient=lenient,
+            )
 
     def backend(self, module: Module, inputs: Inputs | None = None) -> BackendSettings | None:
         from landform.operations.storage import configured_backend

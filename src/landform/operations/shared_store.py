@@ -43,7 +43,8 @@ class SharedStore:
                 stack.push(self._leave)
                 if self._store is None:
                     store = self._release.enter_context(closing(open_store()))
-                    self._release.enter_context(store.locked(operation))
+                    with store.context.timed("Wait for the lock"):
+                        self._release.enter_context(store.locked(operation))
                     self._store = store
             yield self._store
 

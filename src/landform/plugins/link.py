@@ -59,8 +59,9 @@ class Link:
         """Returns the version of the protocol."""
         async with self._connecting:
             if self._channel is None:
-                plugin = self.start()
-                endpoint = plugin if isinstance(plugin, Endpoint) else await asyncio.wrap_future(plugin.endpoint)
+                with self._context.timed("Start the plugin"):
+                    plugin = self.start()
+                    endpoint = plugin if isinstance(plugin, Endpoint) else await asyncio.wrap_future(plugin.endpoint)
                 try:
                     self._channel = await Channel.open(endpoint)
                 except RpcError as error:

@@ -17,6 +17,7 @@ from landform.workspace.results import Plan
 
 if TYPE_CHECKING:
     from landform.workspace.console import Console
+    from landform.workspace.profile import Profile
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -123,6 +124,9 @@ class AsyncWorkspace:
 
     def locked(self, plan: Plan | None = None) -> AbstractAsyncContextManager[None]:
         return self._within(self._workspace.locked(plan))
+
+    def profile(self, path: StrPath | None = None) -> AbstractAsyncContextManager[Profile]:
+        return self._within(self._workspace.profile(path))
 
     def console(self, scope: str | None = None) -> AbstractAsyncContextManager[Console]:
         return self._within(self._workspace.console(scope))

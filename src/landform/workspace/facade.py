@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Self
 
 from landform.addresses.parse import parse_action
@@ -23,6 +23,7 @@ from landform.workspace.tool_methods import ToolMethods
 if TYPE_CHECKING:
     from landform.config.model import Config
     from landform.tftest.results import Observer, Results
+    from landform.workspace.profile import Profile
 
 
 class Workspace(StateMethods, ToolMethods):
@@ -217,6 +218,14 @@ class Workspace(StateMethods, ToolMethods):
         root = (None, None) if plan is None else planned_root(self._session, changeset_of(plan), config_of(plan))
         with self._session.hold_lock("apply", *root):
             yield
+
+    def profile(self, path: StrPath | None = None) -> AbstractContextManager[Profile]:
+        """Times the operations within the block. At its end, even after a failure, it writes their trace to `path`."""
+        from pathlib import Path
+
+        from landform.workspace.profile import profiling
+
+        return profiling(self._session, None if path is None else Path(path).absolute())
 
     def interrupt(self, *, force: bool = False) -> None:
         """Stops the running operation, from any thread. Calls in flight finish and are saved, unless forced."""

@@ -47,6 +47,7 @@ RUN_FLAGS: Final = (
         "Run at most N at once for these resource types; * is a wildcard. May be repeated.",
         "'TYPE=N'",
     ),
+    Flag("profile", "Write a trace for Perfetto to this file, and print where the time went.", "FILE"),
     Flag("json", "Print one JSON message on each line."),
     JSON_INTO_FLAG,
     Flag("concise", "Print no line for each refreshed object."),

@@ -116,7 +116,7 @@ class Clients:
             )
         # An error about any object may quote the provider's credentials.
         site.conceal_text(found.site.secrets)
-        return found
+        return self._run.probe.label(address, found) if self._run.probe else found
 
 
 def provider_key(binding: Binding, module: ModuleValues, scope: Scope) -> InstanceKey:

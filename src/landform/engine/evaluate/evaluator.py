@@ -88,6 +88,8 @@ class Evaluator:
             return visit(item)
 
         run, findings, limits = self._run, self.findings, self._run.parallelism_for
+        if run.probe:
+            visit = run.probe.watch(dag, visit)
         try:
             await Scheduler(
                 dag, visit_if_sound, findings.add_error, run.interrupt, run.parallelism, only, limits, is_operation

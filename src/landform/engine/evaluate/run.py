@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -14,11 +15,22 @@ from landform.engine.graph.builder import build_graph
 from landform.engine.graph.deprecations import DeprecationLevel
 from landform.engine.graph.model import Graph
 from landform.engine.graph.provisioners import FindProvisioner
+from landform.engine.graph.scheduler import Job, T
 from landform.engine.interrupt import Interrupt
 from landform.engine.providers.pool import ProviderHandle, ProviderPool
 from landform.events import Listener
 from landform.language.function_table import Functions
+from landform.plans.dag import Dag
 from landform.values.value import Value
+
+
+class Probe(Protocol):
+    """Times the jobs of a walk, for a profile."""
+
+    def watch(self, dag: Dag[T], visit: Callable[[T], Sequence[Job]]) -> Callable[[T], Sequence[Job]]: ...
+
+    def label(self, address: InstanceAddress, handle: ProviderHandle) -> ProviderHandle:
+        """The handle, with its calls noted as that object's."""
 
 
 class Run(Struct, frozen=True, kw_only=True):
@@ -31,6 +43,7 @@ class Run(Struct, frozen=True, kw_only=True):
     interrupt: Interrupt
     parallelism: int
     parallelism_for: Mapping[str, int] = {}  # by a pattern of resource types
+    probe: Probe | None = None
     deprecations: DeprecationLevel = "all"
     workspace: str
     launch_directory: str

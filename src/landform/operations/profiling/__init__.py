@@ -1,0 +1,1 @@
+"""Where the time of a run goes, for `Workspace.profile`. Nothing here is imported without it."""
