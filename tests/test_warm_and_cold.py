@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import landform
+from landform.install.machine import current_platform
 from tests.support.commands import run, write_files
 from tests.support.programs import require
 
@@ -67,7 +68,7 @@ def test_a_schema_that_depends_on_the_environment_follows_it(tmp_path, env, name
     main = f'provider "{name}" {{}}\ndata "{name}_entry" "a" {{}}\n'
     write_files(tmp_path, {f"providers/{name}.py": PROVIDER, "main.tf": main})
     run("landform", tmp_path, "providers", "package", name, "packaged", env=env)
-    (launcher,) = tmp_path.glob("packaged/**/terraform-provider-*")
+    (launcher,) = tmp_path.glob(f"packaged/**/{current_platform()}/terraform-provider-*")
     # A script's answers are never cached, so the plugin is a binary: a copy of bash, told to run that script.
     plugin = tmp_path.joinpath("mirror/registry.opentofu.org/hashicorp", *launcher.parts[-4:])
     plugin.parent.mkdir(parents=True)

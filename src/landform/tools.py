@@ -125,13 +125,18 @@ def serve_provider(
     package: str | os.PathLike[str],
     announce: Callable[[str], None],
     on_event: Callable[[Event], object] | None = None,
+    *,
+    version: str | None = None,
 ) -> None:
-    """Serves a packaged Python provider as a plugin until the engine stops it. `announce` prints the handshake."""
+    """Serves a packaged Python provider as a plugin until the engine stops it. `announce` prints the handshake.
+
+    If `version` is given, a provider of another is refused.
+    """
     from landform.operations import python_providers
     from landform.operations.listeners import listener_for
 
     context = _context(Path.cwd(), listener_for(on_event))
-    python_providers.serve_provider(name, Path(package).absolute(), context, announce)
+    python_providers.serve_provider(name, Path(package).absolute(), context, announce, version)
 
 
 def write_shims(directory: str | os.PathLike[str]) -> list[Path]:

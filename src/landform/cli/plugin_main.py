@@ -1,4 +1,7 @@
-"""The entry point of a packaged Python provider: `python -m landform.cli.plugin_main NAME PACKAGE_FOLDER`."""
+"""What a packaged Python provider starts: `python -m landform.cli.plugin_main NAME FOLDER [FORMAT VERSION]`.
+
+Packages outlive an upgrade, so these arguments stay. One of format 1 passes only the first two.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,11 @@ from landform.events import Event, Warned
 from landform.tools import serve_provider
 
 
-def main(name: str, package: str) -> int:
+def main(name: str, package: str, format: str = "1", version: str | None = None, *later: str) -> int:
+    if format not in ("1", "2"):
+        # The peers show a first line that is no handshake, and hide standard error.
+        print(f'The package of the provider "{name}" has format {format}, which needs a newer landform. Upgrade it.')
+        return 1
     # The engine reads the first line of standard output, so nothing that a provider prints may get there.
     handshake = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
@@ -29,7 +36,7 @@ def main(name: str, package: str) -> int:
         print(line, file=handshake)
 
     try:
-        serve_provider(name, package, announce, _report)
+        serve_provider(name, package, announce, _report, version=version)
     except Error as error:
         print(error, file=sys.stderr)
         return 1

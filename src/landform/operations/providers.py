@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from landform.addresses import BUILTIN_PROVIDER, ProviderSource
 from landform.config.inputs import Inputs
 from landform.config.model import Config
 from landform.config.requirements import provider_requirements
-from landform.diagnostics import ConfigError, Range
+from landform.diagnostics import ConfigError, Error, Range
 from landform.operations.installation import installed_plugins
 from landform.operations.session import Session
 from landform.provider import Provider, ProviderFactories
@@ -19,6 +20,7 @@ from landform.values.value import Value
 
 if TYPE_CHECKING:
     from landform.bundled.terraform import StateReader
+    from landform.operations.python_providers import PythonFactory
 
 Requirements = dict[ProviderSource, list[str]]
 
@@ -64,11 +66,29 @@ def _constraints_on(source: ProviderSource, config: Config) -> Iterator[tuple[st
                 yield block.version, block.range
 
 
+def _python_provider(session: Session, config: Config, state: Snapshot, source: ProviderSource) -> PythonFactory:
+    from landform.operations.python_providers import module_folders, python_provider
+
+    modules = module_folders(config)
+    if config.module.directory != ".":  # A test's own module also has the providers of the configuration under test.
+        with suppress(Error):  # which may need variables that only a run sets
+            modules += module_folders(session.config(lenient=True))
+    return python_provider(
+        source.type,
+        session.context,
+        session.settings.python_providers,
+        modules=modules,
+        stored=(str(address) for address, each in state.resources.items() if each.provider.source == source),
+        constraints=_constraints_on(source, config),
+        local_providers=session.settings.local_providers,
+    )
+
+
 def provider_factories(
     session: Session, config: Config, state: Snapshot, inputs: Inputs | None = None
 ) -> tuple[ProviderFactories, dict[str, str]]:
     """A factory for each provider that is needed, and the version of each plugin. `inputs` are a plan's."""
-    context, settings, requirements = session.context, session.settings, requirements_of(config, state)
+    context, requirements = session.context, requirements_of(config, state)
     factories: dict[ProviderSource, Callable[[], Provider]] = {}
     versions: dict[str, str] = {}
     for source in requirements:
@@ -79,15 +99,9 @@ def provider_factories(
                 BuiltinProvider, _state_reader(session, config, inputs), with_store=uses_store(config, state)
             )
         elif source.is_python:
-            from landform.operations.python_providers import python_provider
-
-            factories[source] = python_provider(
-                source.type,
-                context,
-                settings.python_providers,
-                constraints=_constraints_on(source, config),
-                local_providers=settings.local_providers,
-            )
+            factories[source] = python = _python_provider(session, config, state, source)
+            if revision := python.revision():
+                versions[str(source)] = revision
         elif (source.host, source.namespace) == (BUILTIN_PROVIDER.host, BUILTIN_PROVIDER.namespace):
             raise ConfigError("Invalid built-in provider", f'There is no built-in provider "{source.type}".')
     if any(source not in factories for source in requirements):

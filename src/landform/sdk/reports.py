@@ -49,8 +49,13 @@ def describe(error: BaseException) -> str:
     if not frames:
         return text
     folder = Path(frames[0].filename).parent
-    last = next(frame for frame in reversed(frames) if Path(frame.filename).parent == folder)
+    last = next(frame for frame in reversed(frames) if _is_in(folder, Path(frame.filename)))
     return f"{text}\n\nIt was raised at {Path(last.filename).name}:{last.lineno}, in {last.name}."
+
+
+def _is_in(folder: Path, file: Path) -> bool:
+    """A package's subfolders are its author's too. Those of site-packages are not."""
+    return file.parent == folder or (file.is_relative_to(folder) and (folder / "__init__.py").is_file())
 
 
 def _text(source: object) -> str:

@@ -146,7 +146,13 @@ class ToolMethods(WorkspaceBase):
 
     def package_provider(self, name: str, directory: StrPath, *, version: str | None = None) -> Path:
         """Adds a Python provider to a filesystem mirror, as a plugin for the peers. Returns its executable."""
-        from landform.operations.python_providers import package_provider
+        from landform.operations.python_providers import module_folders, package_provider
 
-        context, allowed = self._session.context, self._session.settings.local_providers
-        return package_provider(name, Path(directory), context, version=version, local_providers=allowed)
+        session, allowed = self._session, self._session.settings.local_providers
+
+        def modules() -> Iterator[str]:
+            yield from module_folders(session.config(lenient=True))
+
+        return package_provider(
+            name, Path(directory), session.context, version=version, local_providers=allowed, modules=modules()
+        )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Final
 
 from landform.cli.command import JSON_FLAG, VARIABLE_FLAGS, Command, Invocation
@@ -41,6 +42,11 @@ def _package(invocation: Invocation) -> int:
     version = invocation.flags.text("provider-version") or None
     plugin = invocation.workspace().package_provider(name, directory, version=version)
     invocation.terminal.print(f"Wrote {plugin}")
+    return 0
+
+
+def _python(invocation: Invocation) -> int:
+    invocation.terminal.print(sys.executable)
     return 0
 
 
@@ -85,7 +91,7 @@ COMMAND = Command(
         ),
         "package": Command(
             summary="Save a Python provider as a plugin for OpenTofu and Terraform",
-            description="DIR becomes a filesystem mirror that holds landform.local/python/NAME.",
+            description="DIR becomes a filesystem mirror that holds landform.local/python/NAME, for Linux and macOS.",
             usage="NAME DIR",
             examples=("landform providers package courier plugins",),
             run=_package,
@@ -93,7 +99,14 @@ COMMAND = Command(
             max_arguments=2,
             flags=(
                 Flag("provider-version", "Give the package this version instead of the provider's own.", "VERSION"),
+                *VARIABLE_FLAGS,
             ),
+        ),
+        "python": Command(
+            summary="Print the path of the Python that runs Python providers",
+            description="What a provider imports must be installed for it.",
+            examples=("landform providers python",),
+            run=_python,
         ),
         "schema": Command(
             summary="Print the providers' schemas",

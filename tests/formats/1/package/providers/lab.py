@@ -1,0 +1,6 @@
+from landform import sdk
+
+
+@sdk.function
+def one() -> int:
+    return 1
