@@ -101,6 +101,9 @@ def test_a_state_made_by_either_plans_empty_under_the_other(stack, plugin, fake,
         shutil.move(maker.directory / "terraform.tfstate", other.directory)
         other.workspace().init()
         assert other.actions() == other.actions(refresh=False) == []
+        if not is_full:
+            other.apply()
+            assert other.source in (other.directory / "terraform.tfstate").read_text()
         other.destroy()
         assert fake.groups == {}
     assert made[0] == made[1]

@@ -2,12 +2,14 @@
 
 import json
 import re
+import shlex
 from pathlib import Path
 
 import pytest
 
 import landform
 from landform import sdk
+from tests.support.commands import run
 
 ROOT = Path(__file__).parents[2]
 
@@ -71,6 +73,16 @@ class Stack:
     def _note(self, event):
         if isinstance(event, landform.events.Warned):
             self.warnings.append(f"{event.diagnostic.summary}: {event.diagnostic.detail}")
+
+
+def blocks_in(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text())
+
+
+def follow(commands, directory, env):
+    """Runs a page's `landform` commands, and answers yes."""
+    lines = [shlex.split(line) for line in commands.splitlines()]
+    return [run(program, directory, *words, env=env, stdin="yes\n").stdout for program, *words in lines]
 
 
 def reference_in(page):
