@@ -14,6 +14,7 @@ as most are, skips these steps.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Final
 
@@ -75,8 +76,6 @@ Returns = Type | Callable[..., Type]
 class Function:
     """An implementation and its contract. It may return a `Value`, or a `str` or `bool` if it is declared to."""
 
-    __slots__ = ("_implementation", "_nullable", "_returns", "_unknown_flags", "parameters", "takes_table", "variadic")
-
     def __init__(
         self,
         implementation: Callable[..., Value | str | bool],
@@ -95,6 +94,12 @@ class Function:
         self._nullable = nullable
         self.takes_table = takes_table
         self._unknown_flags = ANY_UNKNOWN if wholly_known else UNKNOWN
+        self._typed = [(at, each.type, each.plain) for at, each in enumerate(parameters) if each.type is not DYNAMIC]
+        # The numbers of arguments for which `call` need look at no type but those.
+        self._fewest = len(parameters)
+        self._most = sys.maxsize if variadic and variadic.type is DYNAMIC else len(parameters)
+        if takes_table or any(param.whole for param in parameters):
+            self._most = -1
 
     @property
     def return_type(self) -> Type:
@@ -111,17 +116,22 @@ class Function:
 
     def call(self, arguments: Sequence[Value], table: object) -> Value:
         """`table` is the caller's `Functions`. It is only handed on, to a function declared with `takes_table`."""
-        params = self.parameters if len(arguments) == len(self.parameters) else self._params_for(len(arguments))
-        given: list[object] = [table] if self.takes_table else []
-        for position, value in enumerate(arguments):
-            param = params[position]
-            if value.flags or value.raw is None or param.whole or param.type not in (value.type, DYNAMIC):
-                return self._call_carefully(params, arguments, table)
-            given.append(value.raw if param.plain else value)
+        if not self._fewest <= len(arguments) <= self._most:
+            return self._call_carefully(arguments, table)
+        for value in arguments:
+            if value.flags or value.raw is None:
+                return self._call_carefully(arguments, table)
+        given: list[object] = [*arguments]
+        for position, of, is_plain in self._typed:
+            if (value := arguments[position]).type is not of:
+                return self._call_carefully(arguments, table)
+            if is_plain:
+                given[position] = value.raw
         return self._invoke(arguments, given)
 
-    def _call_carefully(self, params: Sequence[Param], arguments: Sequence[Value], table: object) -> Value:
+    def _call_carefully(self, arguments: Sequence[Value], table: object) -> Value:
         """The slow path of `call`, for arguments that need converting or are null, unknown or marked."""
+        params = self.parameters if len(arguments) == len(self.parameters) else self._params_for(len(arguments))
         values = list(arguments)
         flags = 0
         for position, value in enumerate(arguments):
@@ -177,15 +187,17 @@ class Function:
         return self._invoke(values, given)
 
     def _invoke(self, values: Sequence[Value], given: Sequence[object]) -> Value:
-        if not isinstance(self._returns, Type):
+        if callable(self._returns):
             self._returns(*values)
         try:
             result = self._implementation(*given)
         except (ConversionError, NumberError) as error:
             raise CallError(error.args[0]) from None
+        if type(result) is Value:
+            return result
         if isinstance(result, str):
-            return string(result)
-        return boolean(result) if isinstance(result, bool) else result
+            return Value(STRING, result) if result.isascii() else string(result)
+        return boolean(result) if type(result) is bool else result
 
 
 def converted(value: Value, wanted: Type, position: int) -> Value:

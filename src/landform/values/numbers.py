@@ -29,6 +29,8 @@ _MAX_BINARY_EXPONENT: Final = math.ceil(MAX_EXPONENT * math.log2(10))
 _OUT_OF_RANGE: Final = f"the number is out of range: its decimal exponent must be within ±{MAX_EXPONENT}"
 # Every decimal this short survives a trip through PRECISION bits.
 _SAFE_DIGITS: Final = 150
+# A positive result below this, from a plain operand, is exact and has no sign or precision to keep.
+_USUAL: Final = 2**62
 _SYNTAX: Final = r"([+-]?)(?=\.?[0-9])([0-9]*)\.?([0-9]*)(?:([eEpP])([+-]?[0-9]{1,18}))?"
 
 
@@ -113,6 +115,8 @@ def to_binary(value: Value) -> Any:
 
 
 def add(a: Value, b: Value) -> Value:
+    if type(a.raw) is type(b.raw) is int and Value in (type(a), type(b)) and 0 < (usual := a.raw + b.raw) < _USUAL:
+        return Value(NUMBER, usual)
     bits = _shared_precision(a, b)
     if type(a.raw) is type(b.raw) is int and (total := a.raw + b.raw).bit_length() <= bits:
         return _whole(total, bits, not total and is_negative(a) and is_negative(b))
@@ -135,6 +139,8 @@ def negate(a: Value) -> Value:
 
 def multiply(a: Value, b: Value) -> Value:
     """Unlike the other operations, a product gains the bits that it needs, up to PRECISION."""
+    if type(a.raw) is type(b.raw) is int and Value in (type(a), type(b)) and 0 < (usual := a.raw * b.raw) < _USUAL:
+        return Value(NUMBER, usual)
     bits = _shared_precision(a, b)
     if type(a.raw) is type(b.raw) is int and (exact := a.raw * b.raw).bit_length() <= bits:
         return _whole(exact, bits, not exact and is_negative(a) != is_negative(b))
@@ -157,6 +163,8 @@ def modulo(a: Value, b: Value) -> Value:
     """`a - b * trunc(a / b)`, rounded at each step to the precision of `a`; `a` itself if `b` is zero."""
     bits = precision_of(a)
     if type(a.raw) is type(b.raw) is int and b.raw and a.raw.bit_length() < bits:
+        if a.raw > 0 and b.raw > 0:
+            return _whole(a.raw % b.raw, bits)
         remainder = abs(a.raw) % abs(b.raw)
         return _whole(-remainder if a.raw < 0 else remainder, bits, not a.raw and is_negative(a) and b.raw > 0)
     if is_infinite(a) or is_infinite(b):

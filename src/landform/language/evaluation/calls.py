@@ -29,22 +29,29 @@ from landform.values.value import (
 
 def call(node: Call, arguments: Sequence[Code]) -> Code:
     name, probe = node.name, file_probe(node.name)
+    built_in: Function | None = None  # the same in every table, unlike a provider's
 
     def evaluate(frame: Frame) -> Value:
-        scope = frame.scope
-        function = scope.functions.get(name) if scope.functions is not None else None
-        if function is None:
+        nonlocal built_in
+        functions, problems = frame.scope.functions, frame.problems
+        if functions is None or (function := built_in or functions.get(name)) is None:
             return _no_function(frame, node)
-        since = len(frame.problems)
-        values: list[Value] | None = [argument(frame) for argument in arguments]
+        if built_in is None and "::" not in name:
+            built_in = function
+        since = len(problems)
+        values = []
+        for argument in arguments:  # Before Python 3.12, a comprehension costs a call.
+            values.append(argument(frame))
         if node.expand_final and values:
-            values = _expanded(frame, node, values)
-        if values is None or len(frame.problems) > since:
+            if (expanded := _expanded(frame, node, values)) is None:
+                return DYNAMIC_UNKNOWN
+            values = expanded
+        if len(problems) > since:
             return DYNAMIC_UNKNOWN
         if probe:
             _report_file_read(frame, probe, values)
         try:
-            return function.call(values, scope.functions)
+            return function.call(values, functions)
         except CallError as error:
             return _failed(frame, node, function, len(values), error)
 

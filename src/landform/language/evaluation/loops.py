@@ -16,7 +16,7 @@ from landform.language.evaluation.frame import Code, Frame, note_files
 from landform.syntax.tree import For
 from landform.values.convert import ConversionError, convert
 from landform.values.types import BOOL, DYNAMIC, STRING
-from landform.values.value import DYNAMIC_UNKNOWN, MARKS, TRUE, UNKNOWN, Value, children, integer, object_of, tuple_of
+from landform.values.value import DYNAMIC_UNKNOWN, MARKS, UNKNOWN, Value, children, integer, object_of, tuple_of
 
 
 def keys_of(collection: Value) -> Iterable[Value]:
@@ -90,7 +90,10 @@ class Loop(Struct, frozen=True):
         key_slot, value_slot = self.slot, self.slot + 1
         keys = keys_of(collection) if self.node.key_name else repeat(DYNAMIC_UNKNOWN)
         for bound[key_slot], bound[value_slot] in zip(keys, children(collection), strict=False):
-            verdict = TRUE if condition is None else condition(frame)
+            if condition is None:
+                yield
+                continue
+            verdict = condition(frame)
             if verdict.flags or type(verdict.raw) is not bool:
                 verdict = self._verdict(frame, verdict)
                 outcome.marks |= verdict.marks
@@ -108,7 +111,9 @@ class Loop(Struct, frozen=True):
             return frame.fail("Invalid 'for' condition", f"The condition is unsuitable: {error}.", at)
 
     def _object(self, frame: Frame, key_code: Code, rounds: Iterator[None], outcome: _Outcome) -> Value:
-        groups: dict[str, list[Value]] = {}
+        firsts: dict[str, Value] = {}
+        others: dict[str, list[Value]] = {}  # for each key that comes again
+        value_code = self.value
         for _ in rounds:
             key = key_code(frame)
             if key.flags or type(key.raw) is not str:
@@ -117,15 +122,18 @@ class Loop(Struct, frozen=True):
                 if key.flags & UNKNOWN:
                     outcome.known = False
                     continue
-            group = groups.setdefault(key.raw, [])
-            group.append(self.value(frame))
-            if len(group) == 2 and not self.node.grouped:
+            if key.raw not in firsts:
+                firsts[key.raw] = value_code(frame)
+                continue
+            group = others.setdefault(key.raw, [])
+            group.append(value_code(frame))
+            if len(group) == 1 and not self.node.grouped:
                 which = "the same key" if frame.secret or outcome.marks else f"the key {quote(key.raw)}"
                 detail = f'Two elements give {which}. To collect their values, write "..." after the value expression.'
                 frame.fail("Duplicate object key", detail, (self.node.key or self.node).range)
         if self.node.grouped:
-            return object_of({name: tuple_of(group) for name, group in groups.items()})
-        return object_of({name: group[0] for name, group in groups.items()})
+            return object_of({name: tuple_of((first, *others.get(name, ()))) for name, first in firsts.items()})
+        return object_of(firsts)
 
     def _key(self, frame: Frame, given: Value) -> Value:
         at = (self.node.key or self.node).range

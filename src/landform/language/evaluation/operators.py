@@ -30,6 +30,15 @@ _ORDERINGS: Final = {"<": lt, "<=": le, ">": gt, ">=": ge}
 
 
 def chain(first: Code, operators: Sequence[Operator]) -> Code:
+    if len(operators) == 1:
+        (only,) = operators
+
+        def evaluate_one(frame: Frame) -> Value:
+            since = len(frame.problems)
+            return only(frame, first(frame), since)
+
+        return evaluate_one
+
     def evaluate(frame: Frame) -> Value:
         since = len(frame.problems)
         value = first(frame)

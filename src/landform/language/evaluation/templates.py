@@ -8,6 +8,7 @@ from typing import Final
 from landform.diagnostics import Range
 from landform.language.evaluation.frame import Code, Frame
 from landform.values.convert import ConversionError, convert
+from landform.values.numbers import number_text
 from landform.values.refinements import safe_prefix
 from landform.values.types import STRING
 from landform.values.value import MARKS, UNKNOWN, Refinements, Value, string, unknown
@@ -57,6 +58,8 @@ def joined(loop: Code, at: Range) -> Code:
 def _text(frame: Frame, value: Value, at: Range) -> str:
     if value.flags & UNKNOWN:
         return ""
+    if type(value.raw) is int:
+        return number_text(value)
     try:
         text: str | None = convert(value, STRING).raw
     except ConversionError as error:

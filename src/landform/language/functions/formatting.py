@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import repeat
-from operator import attrgetter
 from typing import Final
 
 from msgspec import Struct
@@ -21,7 +20,6 @@ from landform.values.types import BOOL, DYNAMIC, NUMBER, STRING
 from landform.values.value import ANY_UNKNOWN, NOT_NULL, Refinements, Value, list_of, string, unknown
 
 _ARGUMENT: Final = Param(DYNAMIC, null=True, unknown=True, untyped=True)
-_PAYLOAD: Final = attrgetter("raw")
 _VERB: Final = r"%(?:%|([-+ #0]*+)([0-9]{0,6})(?:(\.)([0-9]{0,6}))?(?:\[([1-9][0-9]{0,5})\])?([a-zA-Z]))?"
 
 
@@ -33,10 +31,13 @@ class _Layout(Struct, frozen=True):
     native_types: list[type | None]
 
     def render(self, arguments: Sequence[Value]) -> str:
-        payloads = tuple(map(_PAYLOAD, arguments))
-        if list(map(type, payloads)) == self.native_types:
+        payloads, types = [], []
+        for argument in arguments:
+            payloads.append(argument.raw)
+            types.append(type(argument.raw))
+        if types == self.native_types:
             try:
-                return self.text % payloads
+                return self.text % tuple(payloads)
             except ValueError:  # a number with more digits than Python prints
                 pass
         if len(arguments) != self.arguments:

@@ -10,7 +10,7 @@ from landform.language.functions.shapes import MAPPINGS, MARKED, ORDERED, STRING
 from landform.values.marks import strip_marks
 from landform.values.misreading import why_absent
 from landform.values.types import DYNAMIC, STRING, Type, list_type, map_type, object_type, tuple_type
-from landform.values.value import UNKNOWN, Value, map_of, object_of, string, tuple_of, unknown
+from landform.values.value import MARKS, UNKNOWN, Value, map_of, object_of, string, tuple_of, unknown
 
 
 def _keys_type(mapping: Value) -> Type:
@@ -83,7 +83,8 @@ def _merge_type(*mappings: Value) -> Type:
     for position, mapping in enumerate(mappings):
         if mapping.type is DYNAMIC:
             return DYNAMIC
-        require_kind(mapping, MAPPINGS, position)
+        if type(mapping.raw) is not dict:
+            require_kind(mapping, MAPPINGS, position)
         if mapping.type is not shared:
             shared = DYNAMIC
     return shared
@@ -107,8 +108,8 @@ def merge(*mappings: Value) -> Value:
     marks = 0
     for position, mapping in enumerate(mappings):
         if type(mapping.raw) is dict:
-            merged.update(mapping.raw)
-            marks |= mapping.marks
+            merged |= mapping.raw
+            marks |= mapping.flags & MARKS
         elif not mapping.is_known:
             return unknown(_unknown_merge_type(mappings) if shared is DYNAMIC else shared)
         elif mapping.raw not in (None, ()):  # after an untyped null, the peers let an empty list pass
