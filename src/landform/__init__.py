@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from landform.diagnostics import Error as Error
     from landform.diagnostics import ExternalError as ExternalError
     from landform.diagnostics import LockError as LockError
+    from landform.diagnostics import PolicyError as PolicyError
     from landform.diagnostics import ProviderError as ProviderError
     from landform.diagnostics import Severity as Severity
     from landform.diagnostics import StalePlanError as StalePlanError
@@ -29,6 +30,10 @@ if TYPE_CHECKING:
     from landform.plans.counts import Applied as Applied
     from landform.plans.model import Action as Action
     from landform.plans.model import PlanOptions as PlanOptions
+    from landform.plans.policy import Finding as Finding
+    from landform.plans.public import ActionInvocation as ActionInvocation
+    from landform.plans.public import Change as Change
+    from landform.plans.public import Deferred as Deferred
     from landform.state.view import FilterResult as FilterResult
     from landform.state.view import State as State
     from landform.storage.history import EarlierState as EarlierState
@@ -36,9 +41,6 @@ if TYPE_CHECKING:
     from landform.values.python import Sensitive as Sensitive
     from landform.version import VERSION as __version__  # noqa: F401
     from landform.workspace.asynchronous import AsyncWorkspace as AsyncWorkspace
-    from landform.workspace.changes import ActionInvocation as ActionInvocation
-    from landform.workspace.changes import Change as Change
-    from landform.workspace.changes import Deferred as Deferred
     from landform.workspace.console import Console as Console
     from landform.workspace.facade import Workspace as Workspace
     from landform.workspace.profile import Profile as Profile
@@ -48,7 +50,9 @@ if TYPE_CHECKING:
     from landform.workspace.results import Plan as Plan
 
 _HOMES = {
-    ".diagnostics": "Blame ConfigError Diagnostic Error ExternalError LockError ProviderError Severity StalePlanError",
+    ".diagnostics": (
+        "Blame ConfigError Diagnostic Error ExternalError LockError PolicyError ProviderError Severity StalePlanError"
+    ),
     ".estate.temporal.worker": "TemporalWorker",
     ".estate.facade": "Estate",
     ".estate.graph": "Edge",
@@ -57,6 +61,8 @@ _HOMES = {
     ".estate.tasks": "StackResult",
     ".plans.counts": "Applied",
     ".plans.model": "Action PlanOptions",
+    ".plans.policy": "Finding",
+    ".plans.public": "ActionInvocation Change Deferred",
     ".state.view": "FilterResult State",
     ".operations.state_recovery": "DoubtfulObject",
     ".storage.history": "EarlierState",
@@ -66,7 +72,6 @@ _HOMES = {
     ".workspace.facade": "Workspace",
     ".workspace.profile": "Profile",
     ".workspace.reading": "Module Variable evaluate",
-    ".workspace.changes": "ActionInvocation Change Deferred",
     ".workspace.results": "Plan",
 }
 

@@ -111,7 +111,7 @@ class Blame(StrEnum):
 
 
 # The failures that a program handles apart from others of the same blame.
-Kind = Literal["lock", "stale-plan"]
+Kind = Literal["lock", "stale-plan", "policy"]
 # What an expression refers to, and the words for each value: `("var.zone", 'is "mars"')`.
 Values = tuple[tuple[str, str], ...]
 
@@ -226,6 +226,13 @@ class StalePlanError(_OneKind):
 
     _blame = Blame.CONFIGURATION
     _kind = "stale-plan"
+
+
+class PolicyError(_OneKind):
+    """A rule has denied a change, or has not passed."""
+
+    _blame = Blame.CONFIGURATION
+    _kind = "policy"
 
 
 _CLASSES: Final = {(each._blame, each._kind): each for each in _OneKind.__subclasses__()}

@@ -69,6 +69,14 @@ def test_a_plan_of_version_2_keeps_its_actions():
     assert invocation.config["arguments"] == ["-c", "cat > log"]
 
 
+def test_a_plan_of_version_3_runs_its_rules(tmp_path, env):
+    shutil.copytree(FOLDER / "3/policy", tmp_path, dirs_exist_ok=True)
+    workspace, plan = landform.Workspace(tmp_path, env=env), landform.Plan.load(tmp_path / "saved.plan")
+    assert [(each.verdict, each.at) for each in plan.findings] == [("waiting", "main.tf:2")]
+    with pytest.raises(landform.PolicyError, match="Nothing may be public"):
+        workspace.apply(plan)
+
+
 def test_an_estate_plan_of_version_1_applies(tmp_path, env):
     shutil.copytree(FOLDER / "1/estate-plan", tmp_path, dirs_exist_ok=True)
     estate = landform.Estate(tmp_path, env=env, jobs=1)

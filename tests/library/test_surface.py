@@ -14,7 +14,7 @@ from landform import events
 ROOT = Path(__file__).parents[2]
 MODULES = [
     "landform",
-    *(f"landform.{name}" for name in ("events", "render", "sdk", "testing", "tftest", "tools", "version")),
+    *(f"landform.{name}" for name in ("events", "policy", "render", "sdk", "testing", "tftest", "tools", "version")),
 ]
 # Users get these from landform, and do not make them.
 NO_CONSTRUCTOR = {
@@ -28,6 +28,7 @@ NO_CONSTRUCTOR = {
     "landform.StackResult",
     "landform.State",
     "landform.FilterResult",
+    "landform.policy.Rule",
     "landform.sdk.Context",
 }
 

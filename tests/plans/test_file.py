@@ -45,7 +45,7 @@ def test_what_is_not_our_plan_is_refused_by_name(changeset):
     for content, message in [
         (b"", "not a saved plan"),
         (b"PK\x03\x04", "Terraform or OpenTofu"),
-        (data.replace(b"plan 2\n", b"plan 3\n", 1), "format version 3"),
+        (data.replace(b"plan 3\n", b"plan 4\n", 1), "format version 4"),
         (data[:-1], "damaged"),
         (flipped, "damaged"),
     ]:

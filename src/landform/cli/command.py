@@ -164,6 +164,7 @@ class Invocation:
             "lock": "lock" not in flags or flags.on("lock"),
             "lock_timeout": flags.seconds("lock-timeout"),
             "local_providers": flags.on("local-providers"),
+            "policies": flags.all("policy"),
             "var_flags": [f"-{name}={text}" for name, text in flags.given if name in ("var", "var-file")],
         }
 

@@ -16,6 +16,7 @@ from landform.estate.discovery import discover
 from landform.estate.graph import Edge, Graph
 from landform.estate.jobs import Job
 from landform.estate.listing import Stack, public_stack
+from landform.estate.policies import check_loads, policy_paths, refuse_denied
 from landform.estate.results import EstatePlan, EstateResult
 from landform.estate.selection import select
 from landform.estate.site import Site
@@ -26,7 +27,7 @@ from landform.operations.listeners import listener_for
 from landform.operations.python_values import values_of
 from landform.operations.session import Settings
 from landform.plans.model import Refresh, checked_refresh
-from landform.workspace.base import StrPath, several
+from landform.workspace.base import StrPath, policies_of, several
 
 if TYPE_CHECKING:
     from landform.estate.temporal.client import TemporalRuns
@@ -57,6 +58,7 @@ class Estate:
         local_providers: bool = True,
         deprecations: Literal["all", "local", "none"] = "all",
         temporal: str | None = None,
+        policies: StrPath | Iterable[StrPath] = (),
     ) -> None:
         if not Path(path).is_dir():
             raise ConfigError("No such directory", f"{os.fspath(path)} is not a directory.")
@@ -75,9 +77,13 @@ class Estate:
             "local_providers": local_providers,
             "deprecations": deprecations,
         }
+        self._policies = policy_paths(self._site, policies_of(policies), on_temporal=temporal is not None)
+        if self._policies:
+            self._options["policies"] = self._policies
         self._emit, self._interrupt = listener_for(on_event), Interrupt()
         self._found: tuple[Graph, tuple[str, ...]] | None = None
         self._was_interrupted = False
+        self._checked: EstatePlan | None = None  # the last that was made with its own rules
         self._warned: set[str] = set()
         self._temporal: TemporalRuns | None = None
         if temporal is not None:
@@ -140,8 +146,11 @@ class Estate:
 
     def plan(self, *, destroy: bool = False, refresh: Refresh = True) -> EstatePlan:
         """Plans each stack on its upstreams' planned outputs or, for a destroy, on their stored ones."""
+        if self._policies:
+            check_loads(self._site, self._policies)
         job = self._job(Task(operation="plan", destroy=destroy, refresh=checked_refresh(refresh)))
-        return _plan_of(job, self._run(job))
+        self._checked = _plan_of(job, self._run(job))
+        return self._checked
 
     def load_plan(self, path: StrPath) -> EstatePlan:
         """Reads a saved plan of this estate, with the keys of its stacks."""
@@ -161,6 +170,12 @@ class Estate:
             raise TypeError(f"apply takes an EstatePlan or the path of a plan file, not {type(plan).__name__}")
         planned = plan._job
         self._check_is_ours(planned)
+        if plan.is_denied:
+            refuse_denied(plan.stacks)
+        if self._policies and plan is not self._checked:
+            # These rules have not seen it, and a denial of a late stack must stop the early ones too.
+            check_loads(self._site, self._policies)
+            refuse_denied(self._run(replace(planned, site=self._site, previews=MemoryPreviews())))
         settled = {name: each for name, each in plan.stacks.items() if not each.succeeded}
         task = replace(planned.task, operation="apply")
         return EstateResult(self._run(replace(planned, site=self._site, task=task, settled=settled)))

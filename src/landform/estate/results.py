@@ -54,6 +54,11 @@ class EstatePlan(EstateResult):
         return any(each.status == "planned" for each in self._results.values())
 
     @property
+    def is_denied(self) -> bool:
+        """Whether a rule has denied a stack. None is applied then."""
+        return any(found.kind == "policy" for each in self._results.values() for found in each.diagnostics)
+
+    @property
     def destroy(self) -> bool:
         return self._job.task.destroy
 

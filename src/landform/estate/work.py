@@ -31,6 +31,7 @@ from landform.events import Event, Listener, OperationFinished, StackStatus, War
 from landform.plans.counts import Applied, count_deferred, tally
 from landform.plans.file import decode_plan, encode_plan
 from landform.plans.model import Changeset
+from landform.plans.policy import as_diagnostic
 from landform.values.value import Value
 from landform.workspace.facade import Workspace
 from landform.workspace.results import changeset_of
@@ -138,6 +139,9 @@ class _StackRun:
         for each in exposed_secrets(changeset_of(plan)):
             self._emit(Warned(each))
         preview = as_preview(changeset_of(plan), upstreams.secrets)
+        if not (preview.has_changes or preview.defers):  # so no report shows its plan
+            for finding in plan.findings:
+                self._emit(Warned(as_diagnostic(finding)))
         if preview.defers:
             upstreams.refuse_missing()  # a provider needs one, and without it might look for its objects elsewhere
         unfiled = (name for name in preview.variables if name in given or f"TF_VAR_{name}" in self._site.env)
@@ -162,8 +166,13 @@ class _StackRun:
         kept = {name: reviewed.variables[name] for name in handover.given if name not in given}
         upstreams.timestamp = reviewed.timestamp
         with self._workspace(kept | upstreams.inputs(given | kept.keys())) as workspace, workspace.locked():
+            workspace._session.remembered_policy = reviewed.policy
             final = workspace.plan(destroy=task.destroy, refresh=task.refresh)
             self._check_within(workspace, reviewed, handover, changeset_of(final))
+            shown = set(reviewed.policy.findings if reviewed.policy else ())
+            for finding in final.findings:
+                if finding.verdict == "warned" and finding not in shown:
+                    self._emit(Warned(as_diagnostic(finding)))
             counts = workspace.apply(final)
         return "applied" if final.has_changes else "unchanged", counts
 

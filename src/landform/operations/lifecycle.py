@@ -15,6 +15,7 @@ from landform.engine.evaluate.variables import settle_variable
 from landform.engine.validate import validate_config
 from landform.operations.phase import open_phase
 from landform.operations.plan_binding import check_belongs, origin_of
+from landform.operations.policies import guarded, load_rules, reviewed
 from landform.operations.saved_config import saved_config
 from landform.operations.session import GivenValues, Session
 from landform.plans.counts import Applied, count_deferred
@@ -24,6 +25,7 @@ from landform.values.marks import strip_marks
 from landform.values.value import Value
 
 if TYPE_CHECKING:
+    from landform.policy.rulebook import Rulebook
     from landform.storage.store import Store
 
 
@@ -33,7 +35,9 @@ def validate(session: Session) -> list[Diagnostic]:
         return phase.warnings
 
 
-def plan(session: Session, options: PlanOptions) -> tuple[Changeset, Config]:
+def plan(session: Session, options: PlanOptions, *, checked: bool = True) -> tuple[Changeset, Config]:
+    """Unless it is `checked`, no rule sees it before its apply."""
+    rules = load_rules(session, session.remembered_policy) if checked else None
     inputs = session.inputs()
     config = session.config(inputs)
     if not config.module.files and options.mode != "destroy":
@@ -41,7 +45,7 @@ def plan(session: Session, options: PlanOptions) -> tuple[Changeset, Config]:
             "No configuration files",
             "This directory has none, and a plan would destroy everything. If you mean that, use -destroy.",
         )
-    return _plan(session, options, config, inputs, None)
+    return _plan(session, options, config, inputs, None, rules)
 
 
 def plan_again(
@@ -51,11 +55,16 @@ def plan_again(
     config = config or saved_config(earlier, session.context)
     declared, variables = config.module.variables, _variables_for_apply(session, config, earlier)
     given = {name: each for name, each in variables.items() if each[0] != declared[name].default}
-    return _plan(session, options, config, session.inputs(), given)
+    return _plan(session, options, config, session.inputs(), given, load_rules(session, earlier.policy))
 
 
 def _plan(
-    session: Session, options: PlanOptions, config: Config, inputs: Inputs, given: GivenValues | None
+    session: Session,
+    options: PlanOptions,
+    config: Config,
+    inputs: Inputs,
+    given: GivenValues | None,
+    rules: Rulebook | None,
 ) -> tuple[Changeset, Config]:
     from landform.engine.plan.planning import make_plan, timestamp_now
 
@@ -69,6 +78,7 @@ def _plan(
         functions = session.functions(pure=True, plan_timestamp=reviewed_at or timestamp_now())
         with open_phase(session, config, state, functions) as phase, session.context.timed("Plan"):
             changeset = phase.perform(lambda: make_plan(phase.run, state, variables, options))
+            changeset = reviewed(rules, phase, phase.run, changeset)
         origin = origin_of(session.context, store, config) if state.is_empty else None
         changeset = replace(
             changeset, backend=store.fingerprint, origin=origin, provider_versions=phase.provider_versions
@@ -94,6 +104,7 @@ def apply(session: Session, changeset: Changeset, config: Config | None) -> Appl
     from landform.operations.watching import WatchingRecorder
 
     changeset.refuse_preview()
+    rules = load_rules(session, changeset.policy)
     saved, options = config is None, changeset.options
     if config is None:
         config = saved_config(changeset, session.context)
@@ -112,6 +123,7 @@ def apply(session: Session, changeset: Changeset, config: Config | None) -> Appl
         with open_phase(session, config, changeset.prior_state, functions, inputs) as phase:
             _check_provider_versions(changeset, phase.provider_versions)
             phase.echoes.add_changes(changeset.changes)
+            run = guarded(rules, phase, phase.run, changeset)
             is_partial = bool(options.targets or options.excludes or options.mode in ("refresh-only", "invoke"))
             is_partial |= changeset.defers
             if changeset.invocations:
@@ -120,7 +132,7 @@ def apply(session: Session, changeset: Changeset, config: Config | None) -> Appl
             recorder = WatchingRecorder(store, changeset.prior_state.copy(), phase.echoes, is_partial=is_partial)
             opening = session.profiler.timed_recorder(recorder) if session.profiler else recorder
             with session.context.timed("Apply"):
-                applied = phase.perform(lambda: apply_plan(phase.run, changeset, variables, opening))
+                applied = phase.perform(lambda: apply_plan(run, changeset, variables, opening))
     return replace(applied, deferred=count_deferred(changeset))
 
 

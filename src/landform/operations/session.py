@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from landform.operations.backend_init import Override
     from landform.operations.neighbours import Neighbours
     from landform.operations.profiling.profiler import Profiler
+    from landform.plans.policy import Policy
     from landform.storage.backends.registry import BackendSettings
     from landform.storage.codec import StateCodec
     from landform.storage.store import Store
@@ -50,6 +51,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     parallelism: int = 10
     parallelism_for: Mapping[str, int] = {}
     deprecations: DeprecationLevel = "all"
+    policies: Sequence[object] = ()  # paths, and rules
     ask: Callable[[Variable], str] | None = None  # for a required variable that nothing sets
 
     def check(self) -> None:
@@ -75,6 +77,7 @@ class Session:
         self.interrupt = Interrupt()
         self.neighbours: Neighbours | None = None
         self.profiler: Profiler | None = None
+        self.remembered_policy: Policy | None = None  # that of the preview which its plan is to follow
         self._shared = SharedStore()
         self._answers: dict[str, str] = {}
 

@@ -130,6 +130,9 @@ class Echoes:
             invocations=[replace(each, config=self.in_value(each.config)) for each in changeset.invocations],
         )
 
+    def in_final_change(self, change: ResourceChange) -> ResourceChange:
+        return self._in_change(change, {str(change.address.config)}) if self else change
+
     def _dependents(self, changeset: Changeset) -> set[str]:
         """The blocks that a secret can reach, as they are configured or as they were applied."""
         if self._inherits or not changeset.dependencies:  # a plan that failed does not tell

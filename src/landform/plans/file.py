@@ -10,7 +10,7 @@ from msgspec import MsgspecError, Raw, Struct, msgpack
 from msgspec.structs import asdict, replace
 
 from landform.addresses import InstanceAddress, InstanceKey, Mode, ProviderConfigAddress, ProviderSource
-from landform.diagnostics import ExternalError
+from landform.diagnostics import ConfigError, ExternalError
 from landform.events import Occasion
 from landform.plans.invocations import PlannedInvocation
 from landform.plans.model import (
@@ -28,6 +28,7 @@ from landform.plans.model import (
     Reason,
     ResourceChange,
 )
+from landform.plans.policy import Policy
 from landform.schema import ResourceSchema
 from landform.state.formats import decode_state, encode_state
 from landform.state.model import CheckResult, Identity
@@ -39,8 +40,8 @@ from landform.values.types import Type
 from landform.values.value import SENSITIVE, Value
 
 # A reader skips the fields that it does not know, so a field that changes what an apply does needs a new version.
-_VERSION: Final = 2
-_READABLE: Final = ("1", "2")
+_VERSION: Final = 3
+_READABLE: Final = ("1", "2", "3")
 
 
 class _Value(Struct, array_like=True, gc=False):
@@ -126,6 +127,8 @@ class _Plan(Struct):
     deferred_blocks: dict[str, str] = {}
     deferred_outputs: tuple[str, ...] = ()
     unread: int = 0
+    # Since version 3.
+    policy: Policy | None = None
 
 
 class _Document(Struct):
@@ -229,6 +232,10 @@ def _unpack(plan: _Plan, name: str) -> Changeset:
 
 
 def encode_plan(changeset: Changeset) -> bytes:
+    if changeset.policy and changeset.policy.functions:
+        names = ", ".join(each.name for each in changeset.policy.functions)
+        detail = f"These rules were given as functions, which no file can hold: {names}. Give the path of their file."
+        raise ConfigError("The plan cannot be saved or pickled", detail)
     numbers: dict[Type, int] = {}
 
     def storable(item: Type | Mapping[str, object]) -> object:

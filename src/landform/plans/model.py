@@ -14,6 +14,7 @@ from landform.addresses import InstanceAddress, InstanceKey, Mode, ModuleInstanc
 from landform.diagnostics import ConfigError, Diagnostic, Error, error_class
 from landform.language.function_table import FileProbe
 from landform.plans.invocations import PlannedInvocation
+from landform.plans.policy import Policy
 from landform.schema import ResourceSchema
 from landform.state.model import CheckResult, Identity, Slot, Snapshot
 from landform.values.paths import Path
@@ -217,6 +218,7 @@ class Changeset(Struct, frozen=True, kw_only=True):
     deferred_outputs: tuple[str, ...] = ()  # they keep their stored values
     invocations: tuple[PlannedInvocation, ...] = ()  # by caller, and then in the order in which they run
     unread: int = 0  # objects that were planned as they are stored, for want of a refresh
+    policy: Policy | None = None  # the rules that it was checked by, and what they found
     constant_locals: LocalValues = {}  # saves the apply some work, and is not in a plan file
 
     @property

@@ -16,6 +16,7 @@ from msgspec import Struct, json
 from landform.plans.advice import advise
 from landform.plans.model import Action, Changeset, ResourceChange
 from landform.render import wording
+from landform.render.findings import findings_of, grouped
 from landform.render.invocations import why
 from landform.render.paint import Painter
 from landform.render.plan import PlanText, drift_heading
@@ -48,7 +49,10 @@ class _Node(Struct):
 def plan_html(changeset: Changeset) -> str:
     plan = PlanText(changeset, Painter(colour=True))
     changed = {str(change.address.config) for change in plan.changes}
-    banners = [Banner("advice", each.summary, each.detail) for each in advise(changeset)]
+    banners = [
+        Banner(kind, title, "\n".join(lines), open=True) for kind, title, lines in grouped(findings_of(changeset))
+    ]
+    banners += [Banner("advice", each.summary, each.detail) for each in advise(changeset)]
     return page(plan.summary, about(changeset), banners, entries(plan), graph(changeset.dependencies, changed), "block")
 
 

@@ -8,6 +8,7 @@ from typing import Final
 
 from landform.plans.advice import advise
 from landform.plans.model import Changeset
+from landform.render.findings import findings_of, grouped
 from landform.render.layout import counted
 from landform.render.paint import Painter
 from landform.render.plan import PlanText
@@ -27,13 +28,17 @@ _SIGN: Final = re.compile(r"(?m)^( *)\x1b\[\d+m([-+~])\x1b\[0m(?!/)")
 def plan_markdown(changeset: Changeset) -> str:
     plan = PlanText(changeset, Painter(colour=True))
     parts = [f"### {plan.summary}"]
+    budget = _CHANGES_BUDGET
+    for _, heading, found in grouped(findings_of(changeset)):
+        # Indented past where a line could be coloured as a change.
+        parts += [f"**{heading}:**", fenced((f"    {each}" for each in found), len(found), _OTHER_BUDGET, "\n")]
+        budget -= _OTHER_BUDGET
     if lost := losses(changeset):
         lines = (f"{SYMBOLS[change.action]:3} {change.slot}: {why}" for change, why in lost)
         parts += [
             f"**This plan destroys {counted(len(lost), 'object')}:**",
             fenced(lines, len(lost), _RECAP_BUDGET, "\n"),
         ]
-    budget = _CHANGES_BUDGET
     if invocations := plan.invocations.recap():
         parts += [f"**{plan.invocations.heading}**", fenced(invocations, len(invocations), _OTHER_BUDGET, "\n")]
         budget -= _OTHER_BUDGET

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Final
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 
 from landform.addresses import InstanceAddress, key_text
 from landform.addresses.parse import parse_action, parse_instance
@@ -46,6 +46,8 @@ def plan_messages(changeset: Changeset, *, summary: bool) -> Iterator[Message]:
         yield Message("planned_action_invocation", text, {"invocation": _invocation(invocation)})
     if changeset.defers:
         yield from _deferred(changeset)
+    for finding in changeset.policy.findings if changeset.policy else ():
+        yield Message("policy_finding", f"{finding.verdict.title()}: {finding}", {"finding": to_builtins(finding)})
     if not summary:
         return
     counts = tally(changeset.changes, invoked=len(changeset.invocations), deferred=count_deferred(changeset))

@@ -14,6 +14,7 @@ from landform.plans.json.state import schema_of
 from landform.plans.model import Action, Changeset, OutputChange, ResourceChange
 from landform.render import wording
 from landform.render.difference import compare, compare_blocks, forcing_tree
+from landform.render.findings import STYLES, findings_of, grouped
 from landform.render.layout import SIGN_STYLES, Layout, counted
 from landform.render.paint import Painter, printable
 from landform.render.recap import losses
@@ -91,7 +92,13 @@ class PlanText:
             parts.append(
                 "\n".join([self.paint(f"This plan destroys {counted(len(lost), 'object')}:", "bold", "red"), *lines])
             )
-        return "\n" + "\n\n".join(parts)
+        return "\n" + "\n\n".join([*parts, *self._finding_parts()])
+
+    def _finding_parts(self) -> list[str]:
+        return [
+            "\n  ".join([self.paint(f"{heading}:", "bold", STYLES[kind]), *lines])
+            for kind, heading, lines in grouped(findings_of(self.changeset))
+        ]
 
     def parts(self, changes: list[str]) -> list[str]:
         """The paragraphs before the recaps, around those for the changes."""
@@ -109,7 +116,7 @@ class PlanText:
     def partial_text(self) -> str:
         """For a plan that failed. Empty if it had not got as far as a change."""
         parts = self._change_parts("landform planned the following actions, but then encountered a problem:")
-        return "".join(f"\n{part}\n" for part in parts)
+        return "".join(f"\n{part}\n" for part in [*parts, *self._finding_parts()])
 
     def _drift_parts(self) -> list[str]:
         if not self.drift:

@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from landform.testing.deployment import Deployment as Deployment
     from landform.testing.lifecycle import check_lifecycle as check_lifecycle
     from landform.testing.mocks import Mock as Mock
+    from landform.testing.rules import try_rules as try_rules
 
 _HOMES = {
     ".deployment": "Deployment",
     ".lifecycle": "check_lifecycle",
     ".mocks": "Mock",
+    ".rules": "try_rules",
 }
 
 if not TYPE_CHECKING:

@@ -17,12 +17,13 @@ from landform.operations.python_values import values_of
 from landform.operations.session import Session, Settings
 from landform.plans.counts import Applied, tally
 from landform.plans.model import Changeset, PlanOptions
+from landform.policy import Rule
 from landform.state.view import State
 from landform.testing.copying import copy_module
 from landform.testing.mocks import Mock, with_mocks
 from landform.tftest.fakes import Fakes
 from landform.tftest.sandbox import Outcome, Sandbox, Setup
-from landform.workspace.base import StrPath
+from landform.workspace.base import Policies, StrPath, policies_of
 from landform.workspace.results import Plan
 
 # These would point the copy at the files of a real deployment.
@@ -33,7 +34,8 @@ class Deployment:
     """Copies the module at `path` into `directory` and initialises it. Leaving a `with` block destroys its objects.
 
     The state lives in memory: the module's backend is never opened. `root` is a directory above the module to copy
-    instead, for one that calls its neighbours. `variables` may be changed between operations.
+    instead, for one that calls its neighbours. `variables` may be changed between operations. `policies` hold
+    for `plan` and `apply`, and not for the clean-up.
     """
 
     def __init__(
@@ -48,11 +50,13 @@ class Deployment:
         providers: Mapping[str, object] | None = None,
         env: Mapping[str, str] | None = None,
         on_event: Callable[[Event], object] | None = None,
+        policies: Policies = (),
     ) -> None:
         self.path = copy_module(Path(path), Path(path if root is None else root), Path(directory))
         self.variables = dict(variables or {})
         self._var_files = [VarFile(os.fspath(file)) for file in var_files]
         self._mocks, self._providers = dict(mocks or {}), dict(providers or {})
+        self._policies = [each if isinstance(each, Rule) else Path(each).absolute() for each in policies_of(policies)]
         self._context = Context(self.path, isolated(env), listener_for(on_event), self.path)
         self._sandbox, self._applies = Sandbox(), 0
         initialise(self._session(), InitOptions(backend=False))
@@ -99,7 +103,9 @@ class Deployment:
     def _session(self) -> Session:
         assignments: list[Assignment] = [*self._var_files]
         assignments += [VarValue(name, value) for name, value in values_of(self.variables).items()]
-        return Session(self._context, Settings(assignments=assignments, python_providers=self._providers))
+        return Session(
+            self._context, Settings(assignments=assignments, python_providers=self._providers, policies=self._policies)
+        )
 
     def _setup(self, session: Session) -> Setup:
         inputs = session.inputs()

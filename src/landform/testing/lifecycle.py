@@ -11,11 +11,11 @@ from typing import Any, Final
 
 from landform.diagnostics import ConfigError, Error
 from landform.plans.model import Action
+from landform.plans.public import Change
 from landform.sdk import Provider, Resource
 from landform.testing.deployment import isolated
 from landform.values.python import to_python
 from landform.workspace.base import StrPath
-from landform.workspace.changes import Change
 from landform.workspace.facade import Workspace
 from landform.workspace.results import changeset_of
 

@@ -21,13 +21,17 @@ def landform_module(
 
     A relative path starts at pytest's root directory.
     """
+    from landform.policy import Rule
     from landform.testing.deployment import Deployment
+    from landform.workspace.base import policies_of
 
     with ExitStack() as made:
 
         def deploy(path: str | os.PathLike[str], **options: Any) -> Deployment:
             if options.get("root") is not None:
                 options["root"] = pytestconfig.rootpath / options["root"]
+            policies = policies_of(options.get("policies", ()))
+            options["policies"] = [e if isinstance(e, Rule) else pytestconfig.rootpath / e for e in policies]
             options.setdefault("directory", tmp_path_factory.mktemp("landform"))
             return made.enter_context(Deployment(pytestconfig.rootpath / path, **options))
 

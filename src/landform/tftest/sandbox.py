@@ -23,6 +23,7 @@ from landform.engine.stored import evaluate_stored
 from landform.files import reporting, write_atomically
 from landform.language.function_table import Functions
 from landform.operations.phase import Phase, open_phase
+from landform.operations.policies import guarded, load_rules, reviewed
 from landform.operations.session import GivenValues, Session
 from landform.plans.model import Changeset, PlanOptions
 from landform.state.model import Slot, Snapshot
@@ -72,7 +73,8 @@ class Sandbox:
         with self._phase(session, setup, functions, outcome, options, applying=False) as (phase, run):
             with _noting_errors(outcome):
                 state = self._unmasked(setup.fakes)
-                outcome.changeset = phase.perform(partial(make_plan, run, state, setup.variables, options))
+                changeset = phase.perform(partial(make_plan, run, state, setup.variables, options))
+                outcome.changeset = reviewed(load_rules(session), phase, run, changeset)
             yield outcome
 
     @contextmanager
@@ -88,7 +90,8 @@ class Sandbox:
             self._imaginary |= {c.address for c in changeset.changes if c.moved_from in self._imaginary}
             phase.echoes.add_changes(changeset.changes)
             with _noting_errors(outcome):
-                phase.perform(lambda: apply_plan(run, changeset, setup.variables, nullcontext(self)))
+                watched = guarded(load_rules(session, changeset.policy), phase, run, changeset)
+                phase.perform(lambda: apply_plan(watched, changeset, setup.variables, nullcontext(self)))
             if options.targets or options.mode == "refresh-only":
                 # Such an apply evaluates only part of the module. What the state cannot tell stays unknown.
                 with suppress(Error):

@@ -6,7 +6,7 @@ import os
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Literal, ParamSpec, TypeAlias, TypeVar
 
 from landform.config import model
 from landform.config.inputs import Assignment, VarFile, VarFlag, VarValue
@@ -20,11 +20,13 @@ from landform.operations.session import Session, Settings
 from landform.storage.options import StateOptions
 
 if TYPE_CHECKING:
+    from landform.policy import Rule
     from landform.workspace.reading import Variable
 
 P = ParamSpec("P")
 T = TypeVar("T")
 StrPath = str | os.PathLike[str]
+Policies: TypeAlias = "StrPath | Rule | Iterable[StrPath | Rule]"
 
 
 class WorkspaceBase:
@@ -52,6 +54,7 @@ class WorkspaceBase:
         cwd: StrPath | None = None,
         parallelism_for: Mapping[str, int] | None = None,
         deprecations: Literal["all", "local", "none"] = "all",
+        policies: Policies = (),
     ) -> None:
         directory = Path(path).absolute()
         if not directory.is_dir():
@@ -69,6 +72,7 @@ class WorkspaceBase:
             parallelism=parallelism,
             parallelism_for=dict(parallelism_for or {}),
             deprecations=deprecations,
+            policies=policies_of(policies),
             ask=None if ask is None else partial(_answer, plain_callback("ask", ask)),
         )
         context = Context(
@@ -90,6 +94,11 @@ class WorkspaceBase:
 def several(given: Iterable[str]) -> tuple[str, ...]:
     """One string needs no list around it."""
     return (given,) if isinstance(given, str) else tuple(given)
+
+
+def policies_of(given: Policies) -> tuple[StrPath | Rule, ...]:
+    """One needs no list around it."""
+    return (given,) if isinstance(given, str | os.PathLike) or not isinstance(given, Iterable) else tuple(given)
 
 
 def path_text(path: StrPath | None) -> str | None:

@@ -184,10 +184,13 @@ class Workspace(StateMethods, ToolMethods):
 
     def refresh(self, *, targets: Iterable[str] = (), excludes: Iterable[str] = ()) -> None:
         """Records in the state what has changed outside landform."""
+        from landform.operations.lifecycle import plan
+
         with self._session.store("apply"):
             # As in the peers, this is the first half of a normal plan, so outputs take the values that it knows.
-            plan = self.plan(targets=targets, excludes=excludes)
-            self.apply(Plan(changeset_of(plan).refresh_alone(), config_of(plan)))
+            options = PlanOptions(targets=several(targets), excludes=several(excludes))
+            changeset, config = plan(self._session, options, checked=False)
+            self.apply(Plan(changeset.refresh_alone(), config))
 
     def import_resource(self, address: str, id: str) -> None:
         """Puts an existing object into the state. Its resource block must exist."""

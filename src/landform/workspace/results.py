@@ -7,10 +7,10 @@ from collections.abc import Hashable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-from landform.diagnostics import ConfigError, Error
+from landform.diagnostics import ConfigError, Error, PolicyError
 from landform.plans.model import Action, Changeset, PlanFailed, PlanOptions
-from landform.values.python import to_python
-from landform.workspace.changes import (
+from landform.plans.policy import Finding, as_diagnostic
+from landform.plans.public import (
     ActionInvocation,
     Change,
     Deferred,
@@ -18,6 +18,7 @@ from landform.workspace.changes import (
     public_deferrals,
     public_invocation,
 )
+from landform.values.python import to_python
 
 if TYPE_CHECKING:
     from landform.config.model import Config
@@ -94,6 +95,11 @@ class Plan:
         return list(public_deferrals(self._changeset, self._hidden)) if self._changeset.defers else []
 
     @property
+    def findings(self) -> list[Finding]:
+        """The warnings of its rules, and the rules that wait for the apply. One from an error has the denials too."""
+        return list(self._changeset.policy.findings) if self._changeset.policy else []
+
+    @property
     def deferred_outputs(self) -> tuple[str, ...]:
         """The names of the outputs that keep their stored values until a later round."""
         return self._changeset.deferred_outputs
@@ -155,20 +161,25 @@ class Plan:
         if format == "markdown":
             from landform.render.markdown import plan_markdown
 
-            return plan_markdown(changeset_of(self))
+            return plan_markdown(self._whole())
         if format == "html":
             from landform.render.html import plan_html
 
-            return plan_html(changeset_of(self))
+            return plan_html(self._whole())
         if format == "json":
             from msgspec import json
 
             from landform.operations.saved_config import saved_config
             from landform.plans.json.plan import plan_json
 
-            changeset = changeset_of(self)
+            changeset = self._whole()
             return json.encode(plan_json(changeset, self._config or saved_config(changeset))).decode()
         raise ConfigError("Unsupported format", 'A plan is rendered as "text", "markdown", "html" or "json".')
+
+    def _whole(self) -> Changeset:
+        """A plan that its rules have denied is complete, and each view says that it is denied."""
+        policy = self._changeset.policy
+        return self._changeset if policy and policy.denies else changeset_of(self)
 
     def to_json(self) -> dict[str, Any]:
         """The peers' plan document, which policy and cost tools read. It holds sensitive values in clear."""
@@ -206,6 +217,8 @@ class Plan:
 
 def changeset_of(plan: Plan) -> Changeset:
     """Not public. A failed plan is refused here, since it would pass for a complete one."""
+    if plan._failed and plan._changeset.policy:
+        raise PolicyError([as_diagnostic(each) for each in plan.findings if each.verdict == "denied"])
     if plan._failed:
         raise ConfigError("The plan failed", "It is incomplete, so it can only be shown as text.")
     return plan._changeset

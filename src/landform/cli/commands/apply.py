@@ -9,6 +9,7 @@ from landform.cli.command import STATE_WRITE_FLAGS, Command, Invocation
 from landform.cli.commands.plan import (
     DEFERRAL_FLAG,
     MODE_FLAGS,
+    POLICY_FLAG,
     RUN_FLAGS,
     PlanArguments,
     plan_options,
@@ -145,7 +146,7 @@ COMMAND: Final = Command(
     usage="[PLAN]",
     examples=("landform apply", "landform apply tfplan", "landform apply -replace='aws_instance.web[0]'"),
     run=_apply,
-    flags=(_APPROVE_FLAG, _FORGET_FLAG, *MODE_FLAGS, *RUN_FLAGS, DEFERRAL_FLAG, *STATE_WRITE_FLAGS),
+    flags=(_APPROVE_FLAG, _FORGET_FLAG, *MODE_FLAGS, *RUN_FLAGS, DEFERRAL_FLAG, POLICY_FLAG, *STATE_WRITE_FLAGS),
     max_arguments=1,
 )
 DESTROY: Final = Command(
@@ -153,7 +154,7 @@ DESTROY: Final = Command(
     description='The same as "landform apply -destroy".',
     examples=("landform destroy", "landform destroy -target=module.scratch"),
     run=lambda invocation: _apply(invocation, destroy=True),
-    flags=(_APPROVE_FLAG, _FORGET_FLAG, *RUN_FLAGS, DEFERRAL_FLAG, *STATE_WRITE_FLAGS),
+    flags=(_APPROVE_FLAG, _FORGET_FLAG, *RUN_FLAGS, DEFERRAL_FLAG, POLICY_FLAG, *STATE_WRITE_FLAGS),
 )
 REFRESH: Final = Command(
     summary="Update the state to match the real objects",

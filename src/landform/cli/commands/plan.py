@@ -28,6 +28,9 @@ MODE_FLAGS: Final = (
     Flag("invoke", "Only run this action.", "ADDRESS"),
 )
 DEFERRAL_FLAG: Final = Flag("allow-deferral", "Leave what cannot be planned yet to a later round, and go on.")
+POLICY_FLAG: Final = Flag(
+    "policy", "Check the changes by the Python rules in this file or folder. May be repeated.", "PATH"
+)
 RUN_FLAGS: Final = (
     Flag("target", "Act only on this and what it needs; * is a wildcard. May be repeated.", "ADDRESS"),
     Flag("target-file", "Read targets from a file, one on each line.", "FILE"),
@@ -170,6 +173,7 @@ COMMAND: Final = Command(
         *MODE_FLAGS,
         *RUN_FLAGS,
         DEFERRAL_FLAG,
+        POLICY_FLAG,
         Flag("out", "Save the plan. Unless it is encrypted, it holds secrets in clear.", "FILE"),
         Flag("detailed-exitcode", "Exit with 2 if there are changes, 0 if there are none."),
         Flag("generate-config-out", "Write resource blocks for import blocks that have none to this new file.", "FILE"),

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from landform.addresses import InstanceAddress, InstanceKey, ResourceAddress
 from landform.diagnostics import Error, warning
 from landform.engine.apply.operations import Operations
-from landform.engine.apply.steps import Delete, Invoke, Step, Write, build_steps
+from landform.engine.apply.steps import Delete, Invoke, Rehearse, Step, Write, build_steps
 from landform.engine.evaluate.evaluator import Evaluator
 from landform.engine.evaluate.instance import keys_by_resource
 from landform.engine.evaluate.outputs import store_output
@@ -78,7 +78,7 @@ class _Applier:
         self._destroying = changeset.options.mode == "destroy"
         self._is_targeted = bool(changeset.options.targets or changeset.options.excludes)
         self._graph = graph = run.graph()
-        self._steps = build_steps(graph, changeset)
+        self._steps = build_steps(graph, changeset, run.guard.undecided if run.guard else ())
         strictness = LENIENT if self._destroying else STRICT
         if changeset.defers:
             # A block may have planned instances in one instance of its module, and unknown ones in another.
@@ -160,6 +160,8 @@ class _Applier:
                 return [partial(operations.read if change.action is Action.READ else operations.write, change)]
             case Invoke(change=change):
                 return [partial(operations.invoke, change)]
+            case Rehearse(change=change):
+                return [partial(operations.rehearse, change)]
             case Delete():
                 return [partial(operations.delete, step)]
             case ResourceNode(mode="managed" | "data"):

@@ -49,14 +49,14 @@ class Invoker:
     def _queue(self, change: ResourceChange, event: TriggerEvent) -> _Queue:
         return self._queues.get((change.slot, event), deque())
 
-    def rehearse_create(self, change: ResourceChange, instance: Instance, planned: Value) -> None:
-        """Raises now if an action before the create could not run, so that a replacement deletes nothing."""
-        for invocation, occasion in self._queue(change, "before_create"):
+    def rehearse_write(self, change: ResourceChange, instance: Instance, planned: Value) -> None:
+        """Raises now if an action before the write could not run, so that a replacement deletes nothing."""
+        for invocation, occasion in self._queue(change, _before(change)):
             instance.set_value(planned)
             self._arguments(invocation, occasion, instance, planned)
 
     async def before_write(self, change: ResourceChange, instance: Instance, planned: Value) -> None:
-        queue = self._queue(change, "before_create" if change.action.creates else "before_update")
+        queue = self._queue(change, _before(change))
         if queue:
             instance.set_value(planned)  # for an action that names the resource
             await self._drain(queue, change, instance, planned)
@@ -134,6 +134,8 @@ class Invoker:
         if any(differences(strip_marks(invocation.config), strip_marks(shown))):
             detail = "Its arguments are no longer those that the plan showed, so it was not invoked."
             raise ConfigError("Action configuration changed since the plan", detail, at=node.range, address=address)
+        if self._run.guard:
+            self._run.guard.check_invocation(invocation, shown)
         return config
 
     async def _ready(self, invocation: PlannedInvocation) -> ActionClient:
@@ -190,6 +192,10 @@ class Invoker:
             return evaluator.visit(node)
 
         await evaluator.walk(self._graph.dag, visit, self._graph.dag.ancestors([action.id]))
+
+
+def _before(change: ResourceChange) -> TriggerEvent:
+    return "before_create" if change.action.creates else "before_update"
 
 
 def _after(change: ResourceChange) -> TriggerEvent:

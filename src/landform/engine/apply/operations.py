@@ -107,13 +107,17 @@ class Operations:
         assert self.invoker, "the step comes from an invocation"
         await self.invoker.after_write(change, self._instance(change))
 
+    async def rehearse(self, change: ResourceChange) -> None:
+        """Raises now if the write could not start."""
+        instance = self._instance(change)
+        _, proposal = await self._final_plan(instance, self._evaluator.clients.of_instance(instance), change)
+        if self.invoker and proposal.action is not Action.NO_OP:
+            self.invoker.rehearse_write(change, instance, proposal.after)
+
     async def delete(self, step: Delete) -> None:
         change, clients = step.change, self._evaluator.clients
         if step.plan_first:
-            instance = self._instance(change)
-            _, proposal = await self._final_plan(instance, clients.of_instance(instance), change)
-            if self.invoker:
-                self.invoker.rehearse_create(change, instance, proposal.after)
+            await self.rehearse(change)
         slot = self._mutator.slot_to_delete(change)
         stored = self._recorder.state.get(slot)
         assert stored, "a delete is planned for a stored object, and taken once"
@@ -151,6 +155,8 @@ class Operations:
             detail += "".join(f" {what} changed since the plan read it." for what in files)
             raise ConfigError("A file changed during the apply", f"{detail} Plan again.", at=instance.node.range)
         client.site.fault("Provider produced inconsistent final plan", complaints)
+        if self._run.guard and proposal.action is not Action.NO_OP:
+            self._run.guard.check_change(change, proposal.after)
         return config, proposal
 
     async def _provision_destroy(self, change: ResourceChange, stored: StoredObject) -> None:

@@ -7,6 +7,8 @@ since their blocks may be gone: `plans/rules/ordering.py` adds those edges betwe
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from msgspec import Struct
 
 from landform.addresses import ConfigResource, InstanceKey
@@ -56,7 +58,20 @@ class Invoke(Struct, frozen=True, gc=False):
         return f"{self.change.slot} (its actions)"
 
 
-Step = Node | Write | Delete | Invoke
+class Rehearse(Struct, frozen=True, gc=False):
+    """The final plan of a write, for a guard to judge before anything is deleted to make way for it."""
+
+    change: ResourceChange
+
+    @property
+    def resource_type(self) -> str:
+        return self.change.address.resource.type
+
+    def __str__(self) -> str:
+        return f"{self.change.slot} (its final plan)"
+
+
+Step = Node | Write | Delete | Invoke | Rehearse
 
 
 class Steps(Struct, frozen=True):
@@ -66,17 +81,28 @@ class Steps(Struct, frozen=True):
     needed: set[int]
 
 
-def build_steps(graph: Graph, changeset: Changeset) -> Steps:
-    builder = _Builder(graph, changeset)
+def build_steps(graph: Graph, changeset: Changeset, undecided: Collection[Slot] = ()) -> Steps:
+    """`undecided` is as in `Guard`."""
+    builder = _Builder(graph, changeset, undecided)
     for change in changeset.changes:
         if change.action not in (Action.NO_OP, Action.FORGET):
             builder.add(change)
+    if undecided:
+        builder.rehearse()
     return builder.finish()
 
 
+def behind_deletes(graph: Graph, changeset: Changeset) -> set[int]:
+    """The nodes that wait for a replacement that deletes first. What depends on them is deleted before even that."""
+    replaced = {each.address.config for each in changeset.changes if each.action is Action.DELETE_THEN_CREATE}
+    after = graph.dag.after()
+    return graph.dag.descendants(later for block in replaced for later in after[graph.resources[block].id])
+
+
 class _Builder:
-    def __init__(self, graph: Graph, changeset: Changeset) -> None:
-        self._graph, self._changeset = graph, changeset
+    def __init__(self, graph: Graph, changeset: Changeset, undecided: Collection[Slot]) -> None:
+        self._graph, self._changeset, self._undecided = graph, changeset, undecided
+        self._undecided_writes: dict[str, list[tuple[ResourceChange, int]]] = {}  # by block
         self._dag: Dag[Step] = Dag()
         self._groups: dict[Group, list[int]] = {}
         self._writes: dict[tuple[int, InstanceKey], list[int]] = {}
@@ -90,6 +116,7 @@ class _Builder:
         for each in changeset.invocations:
             self._invocations.setdefault(each.slot, []).append(each)
         self._written: dict[int, tuple[int, bool]] = {}
+        self._awaited_blocks: set[str] = set()
         for item in graph.dag.items:
             self._dag.add(item)
         self._done = {node.id: self._dag.add() for node in graph.resources.values()}
@@ -110,6 +137,8 @@ class _Builder:
             raise ConfigError("Resource has no configuration", detail)
         write = self._step(Write(change))
         dag.connect(node.id, write)
+        if self._undecided and change.slot in self._undecided:
+            self._undecided_writes.setdefault(str(block), []).append((change, write))
         dag.connect(write, self._done[node.id])
         if change.action is not Action.READ:
             self._join(write, change, stored, block, "write")
@@ -118,6 +147,32 @@ class _Builder:
         self._writes.setdefault((node.id, change.address.key), []).append(last)
         if delete is not None:
             dag.connect(*((delete, write) if change.action is Action.DELETE_THEN_CREATE else (last, delete)))
+
+    def rehearse(self) -> None:
+        """Makes the early deletes in an undecided object's block, and in its dependents, wait for its final plan."""
+        graph, too_late = self._graph, behind_deletes(self._graph, self._changeset)
+        in_time = {str(node) for node in graph.resources.values() if node.id not in too_late}
+        in_time &= self._undecided_writes.keys()
+        passed: dict[str, int] = {}
+        for group, deletes in self._groups.items():
+            if group.timing != "early":
+                continue
+            for block in sorted(in_time & {group.block, *group.dependencies, *graph.dependencies.get(group.block, ())}):
+                if block not in passed:
+                    passed[block] = self._rehearsals(block)
+                for delete in deletes:
+                    self._dag.connect(passed[block], delete)
+
+    def _rehearsals(self, block: str) -> int:
+        """Adds one for each undecided object of the block. Returns a barrier after them."""
+        dag, barrier = self._dag, self._dag.add()
+        self._awaited_blocks.update(self._graph.dependencies[block])
+        for change, write in self._undecided_writes[block]:
+            step = self._step(Rehearse(change))
+            dag.connect(self._graph.resources[change.address.config].id, step)
+            dag.connect(step, write)
+            dag.connect(step, barrier)
+        return barrier
 
     def _invoke(self, change: ResourceChange, stored: StoredObject | None, triggers: TriggerNode, write: int) -> int:
         """Adds the step for the actions after a write, if it has any. Returns what its dependents are to wait for."""
@@ -161,7 +216,7 @@ class _Builder:
             self._settled[node.address] = not any(each.address in self._writing for each in self._graph.upstream(node))
         return self._settled[node.address]
 
-    def _step(self, step: Write | Delete | Invoke) -> int:
+    def _step(self, step: Write | Delete | Invoke | Rehearse) -> int:
         self._steps.append(self._dag.add(step))
         return self._steps[-1]
 
@@ -190,7 +245,14 @@ class _Builder:
                 self._dag.connect(step, node)
         full_destroy = self._changeset.options.mode == "destroy"
         graph = self._graph
-        order_steps(self._dag, self._groups, graph.dependencies, full_destroy=full_destroy, shared=graph.fed_back())
+        order_steps(
+            self._dag,
+            self._groups,
+            graph.dependencies,
+            full_destroy=full_destroy,
+            shared=graph.fed_back(),
+            awaited=self._awaited_blocks,
+        )
         for cycle in self._dag.untangle():
             raise ConfigError(
                 "Cycle: " + ", ".join(map(str, cycle)),

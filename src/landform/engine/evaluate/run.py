@@ -16,6 +16,7 @@ from landform.engine.graph.deprecations import DeprecationLevel
 from landform.engine.graph.model import Graph
 from landform.engine.graph.provisioners import FindProvisioner
 from landform.engine.graph.scheduler import Job, T
+from landform.engine.guard import Guard
 from landform.engine.interrupt import Interrupt
 from landform.engine.providers.pool import ProviderHandle, ProviderPool
 from landform.events import Listener
@@ -48,6 +49,7 @@ class Run(Struct, frozen=True, kw_only=True):
     workspace: str
     launch_directory: str
     awaits_other_stacks: bool = False  # a data source may look for what their applies have yet to make
+    guard: Guard | None = None  # for an apply
     # For tests of a configuration: stand-ins for an object's provider and for a module, and a last look at the values.
     intercept: Callable[[InstanceAddress, ProviderConfigAddress], ProviderHandle | None] | None = None
     module_outputs: Callable[[ModuleInstance, Config], dict[str, Value] | None] | None = None

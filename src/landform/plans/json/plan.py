@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from msgspec import Raw
+from msgspec import Raw, to_builtins
 
 from landform.config.model import Config
 from landform.plans.json.configuration import config_json
@@ -21,6 +21,7 @@ from landform.plans.json.values import (
     values_json,
 )
 from landform.plans.model import Action, Changeset, Deferral, OutputChange, ResourceChange
+from landform.plans.policy import Policy
 from landform.values.json_codec import type_to_json
 from landform.values.value import SENSITIVE, UNKNOWN, Value
 from landform.version import OPENTOFU_VERSION
@@ -29,6 +30,7 @@ from landform.version import OPENTOFU_VERSION
 def plan_json(changeset: Changeset, config: Config) -> Json:
     prior_state = state_json(changeset.prior_state, changeset.schemas)
     prior_state.pop("checks", None)
+    policy = changeset.policy or Policy()
     # A data source that leaves the configuration is dropped without ceremony.
     changes = [each for each in changeset.changes if each.address.resource.mode == "managed" or not each.action.deletes]
     return {
@@ -47,9 +49,10 @@ def plan_json(changeset: Changeset, config: Config) -> Json:
         "configuration": config_json(config, changeset.schemas),
         **present(relevant_attributes=list(_relevant(changeset)), checks=checks_json(changeset.checks)),
         "timestamp": changeset.timestamp,
-        "applyable": changeset.has_changes,
+        **present(policy_findings=to_builtins(list(policy.findings))),
+        "applyable": changeset.has_changes and not policy.denies,
         "complete": not (changeset.options.targets or changeset.options.excludes or changeset.defers),
-        "errored": False,
+        "errored": policy.denies,
         **present(unread=changeset.is_partly_read and changeset.unread),
     }
 

@@ -21,6 +21,7 @@ from landform.plans.dag import Dag
 Timing = Literal["early", "write", "late"]
 
 # What gives way when the rules contradict each other, weakest first.
+_FOR_A_REHEARSAL: Final = 5  # a delete before a write, when the delete may have to wait for that write's result
 _ACROSS_PROVIDERS: Final = 4  # as when a provider is configured from an object that is being replaced
 _DELETE_BEFORE_WRITE: Final = 3
 _DEPOSED: Final = 2  # an object deposed by an earlier run has no successor to wait for
@@ -52,8 +53,12 @@ def order_steps(
     *,
     full_destroy: bool = False,
     shared: Container[str] = (),
+    awaited: Container[str] = (),
 ) -> None:
-    """Adds the edges between the groups' steps. Other instances of its module may depend on a `shared` block."""
+    """Adds the edges between the groups' steps. Other instances of its module may depend on a `shared` block.
+
+    The writes of an `awaited` block feed a final plan that some deletes wait for.
+    """
     if all(group.timing == "write" for group in groups):
         return
     spans = {group: _around(dag, steps) for group, steps in groups.items()}
@@ -65,7 +70,12 @@ def order_steps(
                 continue
             foreign = _ACROSS_PROVIDERS if blocks.providers[dependency] != group.provider and not full_destroy else 0
             for timing, other in blocks.seen_from(None if dependency in shared else group.module, dependency):
-                _connect(dag, group, span, timing, other, foreign, dependency in declared)
+                if (group.timing, timing) == ("early", "write") and dependency in awaited:
+                    dag.connect(span.end, other.start, _FOR_A_REHEARSAL)
+                elif (group.timing, timing) == ("write", "early") and group.block in awaited:
+                    dag.connect(other.end, span.start, _FOR_A_REHEARSAL)
+                else:
+                    _connect(dag, group, span, timing, other, foreign, dependency in declared)
 
 
 def _connect(

@@ -6,14 +6,17 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from landform.diagnostics import Diagnostic
 from landform.events import StackStatus
 from landform.plans.advice import advise
 from landform.plans.counts import Applied, tally
 from landform.plans.model import Changeset, ResourceChange
+from landform.plans.policy import Verdict
 from landform.render.diagnostics import diagnostic_text
 from landform.render.estate.diagnostics import with_stacks
+from landform.render.findings import findings_of, grouped
 from landform.render.layout import counted
 from landform.render.paint import Painter, one_line
 from landform.render.plan import PlanText
@@ -84,7 +87,7 @@ class Overview:
         ]
 
     def alerts(self) -> list[tuple[str, str, list[str]]]:
-        """What the plan leaves out: a kind, a heading, and a line for each stack."""
+        """What the plan leaves out, and what its rules have found: a kind, a heading, and some lines."""
         deferred = [
             f"{one_line(name)}: {len(plan.deferrals.entries)} deferred, so it may need a second run"
             for name, plan in self.deferring.items()
@@ -94,7 +97,20 @@ class Overview:
             ("skipped", "skipped", _reasons(self.skipped)),
             ("deferred", "planned only in part", deferred),
         ]
-        return [(kind, f"{counted(len(lines), 'stack')} {words}", lines) for kind, words, lines in groups if lines]
+        alerts = [(kind, f"{counted(len(lines), 'stack')} {words}", lines) for kind, words, lines in groups if lines]
+        return alerts + grouped(self._findings())
+
+    def _findings(self) -> list[tuple[Verdict, str]]:
+        """A stack that is denied has no preview, only errors."""
+        found: list[tuple[Verdict, str]] = [
+            ("denied", f"{stack.name}: {' '.join(str(replace(each, summary='')).split())}")
+            for stack in self.failed
+            for each in stack.diagnostics
+            if each.kind == "policy"
+        ]
+        for name, plan in self.plans.items():
+            found += [(verdict, f"{name}: {text}") for verdict, text in findings_of(plan.changeset)]
+        return found
 
     @cached_property
     def advice(self) -> dict[str, list[Diagnostic]]:

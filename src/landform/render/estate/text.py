@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Final
 
 from landform.render.estate.overview import Overview, StackView, gravest_first, stack_summary
+from landform.render.findings import STYLES
 from landform.render.layout import counted
 from landform.render.paint import Painter, Style, one_line
 from landform.render.plan import RULE, PlanText, symbols
 
-_STYLES: Final[dict[str, Style]] = {"failed": "red", "skipped": "yellow", "deferred": "cyan"}
 _MAX_NAME_COLUMN: Final = 40
 
 
@@ -32,7 +32,7 @@ def estate_text(stacks: Sequence[StackView], paint: Painter, *, reveal: bool = F
         parts.append(
             _listed(paint(f"This plan invokes {counted(len(invocations), 'action')}:", "bold", "yellow"), invocations)
         )
-    parts += [_listed(paint(f"{heading}:", "bold", _STYLES[kind]), lines) for kind, heading, lines in overview.alerts()]
+    parts += [_listed(paint(f"{heading}:", "bold", STYLES[kind]), lines) for kind, heading, lines in overview.alerts()]
     # In a terminal the start has scrolled away by now.
     reminders = [paint(f"{heading}, as listed at the top.", "bold", "red") for heading, _ in overview.recaps()]
     tone: Style = "red" if overview.failed or overview.skipped else "green"

@@ -33,6 +33,8 @@ def _apply(invocation: Invocation, *, destroy: bool = False) -> int:
             if not run.prints_document:
                 print_text(invocation, plan)
             run.show_diagnostics(plan)
+            if plan.is_denied:
+                return 1
             if plan.has_changes and not flags.on("auto-approve") and not _approves(invocation, plan):
                 invocation.terminal.print(f"{'Destroy' if destroy else 'Apply'} cancelled.")
                 return 1

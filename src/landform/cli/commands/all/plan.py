@@ -17,7 +17,7 @@ from landform.cli.flags import Flag
 if TYPE_CHECKING:
     from landform import EstatePlan
 
-RUN_FLAG_NAMES: Final = "refresh parallelism parallelism-for lock lock-timeout json-into show-sensitive"
+RUN_FLAG_NAMES: Final = "refresh parallelism parallelism-for lock lock-timeout json-into show-sensitive policy"
 _VIEW_FLAGS: Final = (
     Flag("json", "Print the report as one JSON document. It holds secrets in clear."),
     Flag("markdown", "Print the report as a comment for a pull request."),
