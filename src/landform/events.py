@@ -51,6 +51,15 @@ class OperationStarted(Event, frozen=True):
     deposed: str | None = None
 
 
+class OperationOutput(Event, frozen=True):
+    """What a Python provider says with `context.progress`."""
+
+    address: str
+    operation: Operation
+    message: str  # may have many lines
+    deposed: str | None = None
+
+
 class OperationFinished(Event, frozen=True):
     address: str
     operation: Operation

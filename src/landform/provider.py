@@ -24,8 +24,28 @@ Diagnostics = Sequence[Diagnostic]
 
 # Gives the sensitive text in the running call's values, so that a provider in this process can mask its log.
 call_secrets: Final[ContextVar[Callable[[], Iterable[str]]]] = ContextVar("call_secrets", default=tuple)
+# Shows a message about the running call, from a provider in this process. None if no operation is on show.
+call_progress: Final[ContextVar[Callable[[str], None] | None]] = ContextVar("call_progress", default=None)
 # The data source that is being read. Only `terraform_remote_state` asks, since its key goes by its address.
 data_source_address: Final[ContextVar[object]] = ContextVar("data_source_address", default="")
+
+
+class DeferringErrors:
+    """Shows progress. What a listener raises is held until the call is over, since it could lose an object there."""
+
+    def __init__(self, show: Callable[[str], None]) -> None:
+        self._show = show
+        self._error: BaseException | None = None
+
+    def __call__(self, message: str) -> None:
+        try:
+            self._show(message)
+        except BaseException as error:
+            self._error = self._error or error
+
+    def raise_any(self) -> None:
+        if self._error:
+            raise self._error
 
 
 class Reply(Struct, frozen=True):

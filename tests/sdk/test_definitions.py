@@ -1,6 +1,7 @@
 """Schemas that come from annotations, and those that cannot."""
 
 import dataclasses
+from enum import Enum, Flag
 from typing import Any, Literal
 
 import pytest
@@ -51,6 +52,10 @@ def test_a_declaration_becomes_an_attribute(annotation, value, of, flags):
     [
         (bytes, ABSENT, "no counterpart"),
         (list, ABSENT, "no counterpart"),
+        (Enum("Mixed", {"A": "a", "B": 2}), ABSENT, "all str, all int"),
+        (Enum("Empty", {}), ABSENT, "needs members"),
+        (Flag("Bits", "A B"), ABSENT, "use a set of an Enum"),
+        (Enum("One", {"A": "a"}), "b", 'default must be one of "a"'),
         (int | str, ABSENT, "only union"),
         (dict[int, str], ABSENT, "keys of a dict"),
         (set[Any], ABSENT, "one type"),
@@ -80,6 +85,40 @@ def test_an_impossible_field_fails_when_it_is_defined(annotation, value, reason)
 def test_some_names_are_taken(name, reason):
     with pytest.raises(DefinitionError, match=reason):
         define(str, name=name)
+
+
+@pytest.mark.parametrize(
+    ("annotation", "value", "identity", "reason"),
+    [
+        (str, ABSENT, sdk.Identity(), "at least one"),
+        (str, ABSENT, sdk.Identity("field", optional="other"), "`other`, which is not"),
+        (str, attribute(sensitive=True), sdk.Identity("field"), "the secret `field`"),
+        (set[str], ABSENT, sdk.Identity("field"), "must be a string"),
+        (str, ABSENT, sdk.Identity("field", version=1), "needs `upgrade_identity`"),
+    ],
+)
+def test_an_impossible_identity_fails_when_it_is_defined(annotation, value, identity, reason):
+    with pytest.raises(DefinitionError, match=reason):
+        type("Named", (define(annotation, value),), {}, identity=identity)
+
+
+def test_each_kind_refuses_what_it_cannot_have():
+    with pytest.raises(DefinitionError, match="an action has no results"):
+        define(str, computed(), base=sdk.Action)
+    with pytest.raises(DefinitionError, match="nothing here is stored"):
+        define(str, attribute(write_only=True), base=sdk.Ephemeral)
+    with pytest.raises(DefinitionError, match="needs an `open` method"):
+        type("P", (sdk.Provider,), {}, ephemerals=[define(str, base=sdk.Ephemeral)])
+
+
+def test_an_enum_is_checked_by_value_and_a_stored_value_without_a_member_can_be_left(bench):
+    sizes = Enum("Size", {"TENTH": 0.1, "WHOLE": 1.0})
+    thing = bench(define(list[sizes]))
+    assert not thing.validate(field=[0.1, 1])
+    assert [each.detail for each in thing.validate(field=[0.2])] == ['"field[0]" must be one of 0.1, 1.0.']
+    assert not thing.apply(field=[0.2])  # as an earlier version of the provider allowed
+    assert not thing.read() and thing.state == {"field": [0.2]}
+    assert not thing.apply(field=[0.1]) and thing.state == {"field": [0.1]}
 
 
 def test_names_come_from_the_class_and_lose_a_final_underscore():
@@ -132,6 +171,7 @@ def test_a_function_that_no_expression_could_call_is_refused(function, reason):
 
 
 def test_the_public_names_are_pinned():
+    kinds = "Action Ephemeral Identity"
     classes = "Context DataSource DefinitionError Failure Object Provider Resource Stopped TimedOut Timeouts"
     others = "UNKNOWN attribute between block computed each function is_known length matches one_of reference replace"
-    assert set(sdk.__all__) == {*classes.split(), *others.split()}
+    assert set(sdk.__all__) == {*kinds.split(), *classes.split(), *others.split()}

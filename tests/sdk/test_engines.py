@@ -1,45 +1,16 @@
 """Python providers under landform, OpenTofu and Terraform: the example, the guide, and every kind of field."""
 
-import json
-import re
 import shutil
 from pathlib import Path
 
 import pytest
 
-from tests.support.commands import run, write_files
+from tests.support.commands import write_files
+from tests.support.provider_folders import guide_files
 
 PROJECT = Path(__file__).parents[2]
 ENGINES = ["landform", "tofu", "terraform"]
 APPROVE = "-auto-approve"
-
-
-class Folder:
-    def __init__(self, path, env):
-        self.path, self.env = path, env
-
-    def prepare(self, engine, *providers):
-        for name in providers if engine != "landform" else ():
-            self.run("landform", "providers", "package", name, "mirror")
-        self.run(engine, "init", *([] if engine == "landform" else ["-plugin-dir=mirror"]))
-
-    def run(self, engine, *arguments, status=0):
-        return run(engine, self.path, *arguments, env=self.env, status=status)
-
-    def is_settled(self, engine):
-        return self.run(engine, "plan", "-detailed-exitcode", status=None).returncode == 0
-
-    @property
-    def state(self):
-        return json.loads((self.path / "terraform.tfstate").read_text())
-
-    def instance(self, type_name):
-        return next(each for each in self.state["resources"] if each["type"] == type_name)["instances"][0]
-
-
-@pytest.fixture
-def folder(tmp_path, env):
-    return Folder(tmp_path, env)
 
 
 @pytest.mark.parametrize("engines", [ENGINES[turn:] + ENGINES[:turn] for turn in range(3)], ids="-".join)
@@ -55,12 +26,6 @@ def test_the_example_runs_under_each_engine_and_its_state_moves_between_them(fol
     assert (folder.path / "greeting.txt").read_text() == "Hello, world\n============\n"
     folder.run(engines[-1], "destroy", APPROVE)
     assert (folder.state["resources"], list(folder.path.glob("*.txt"))) == ([], [])
-
-
-def guide_files(stem):
-    guide = (PROJECT / "docs" / "writing-a-provider.md").read_text()
-    blocks = re.findall(r"```(?:python|hcl)\n(# (\S+)\n.*?)```", guide, re.DOTALL)
-    return {name: text for text, name in blocks if Path(name).stem == stem}
 
 
 def test_the_guides_first_resource_mends_drift(folder):

@@ -51,7 +51,6 @@ async def test_landforms_client_speaks_protocol_6(plugin, tmp_path, env):
         schema = await provider.schema()
         block = schema.resources["garden_bed"].block
         assert not await provider.configure(configuration(schema.config))
-        # More at once than the server has streams for.
         made, *others = await asyncio.gather(*[create(provider, "garden_bed", notes=[1, "a"]) for _ in range(150)])
         assert (to_python(made.value)["notes"], made.private) == ([1, "a"], b'{"updates":0}')
         assert all(other == made for other in others)

@@ -26,10 +26,12 @@ from landform.events import (
     InvocationFinished,
     InvocationOutput,
     OperationFinished,
+    OperationOutput,
     OperationStarted,
     ProvisionerOutput,
 )
 from landform.language.function_table import Functions
+from landform.loops import uncapped_loop
 from landform.operations.providers import provider_factories
 from landform.operations.selection import current_workspace
 from landform.operations.session import Session
@@ -73,7 +75,7 @@ class Phase:
         if session.profiler:
             self.run = session.profiler.timed_run(self.run, factories)
         self._thread = ThreadPoolExecutor(1, "landform")
-        self._runner = asyncio.Runner()
+        self._runner = asyncio.Runner(loop_factory=uncapped_loop)
         self._seen: set[object] = set()
         self._keyboard: KeyboardInterrupt | None = None
 
@@ -83,7 +85,7 @@ class Phase:
     def _without_echoes(self, event: Event) -> Event:
         if isinstance(event, ProvisionerOutput):
             return replace(event, line=self.echoes.in_text(event.line))
-        if isinstance(event, InvocationOutput):
+        if isinstance(event, InvocationOutput | OperationOutput):
             return replace(event, message=self.echoes.in_text(event.message))
         if isinstance(event, InvocationFinished) and event.error:
             return replace(event, error=self.echoes.in_text(event.error))

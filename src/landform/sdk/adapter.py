@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NoReturn
+from collections.abc import Callable, Mapping, Sequence
+
+from msgspec.structs import replace
 
 from landform.addresses import Mode, ProviderSource
 from landform.context import Context as RunContext
 from landform.diagnostics import ConfigError, ProviderError, warning
-from landform.provider import ChangeRequest, Diagnostics, Reply
+from landform.provider import ChangeRequest, DeferringErrors, Diagnostics, Reply
 from landform.schema import ProviderSchema
 from landform.sdk.calls import Call
 from landform.sdk.checks import check_config
 from landform.sdk.context import SharedContext
 from landform.sdk.errors import Failure
+from landform.sdk.leases import Leases
 from landform.sdk.lifecycle import Lifecycle
 from landform.sdk.objects import Object
-from landform.sdk.pairing import keep_spelling
-from landform.sdk.planning import with_defaults
 from landform.sdk.reports import describe
 from landform.sdk.resources import DataSource, Provider, overrides, type_name_of
 from landform.sdk.schemas import provider_schema
-from landform.state.model import StoredObject
+from landform.state.model import Identity, StoredObject
 from landform.values.convert import ConversionError, convert
 from landform.values.json_codec import encode_json
-from landform.values.marks import unknown_as_null
 from landform.values.value import Value, null, object_of, string
 
 
@@ -40,8 +39,17 @@ class PythonProvider:
         self._is_configured = False
         self._functions = {each.name: each for each in cls._functions}
         self._data_sources = {type_name_of(each, name): each for each in cls._data_sources}
+        self._ephemerals = {type_name_of(each, name): each for each in cls._ephemerals}
+        self._actions = {type_name_of(each, name): each for each in cls._actions}
         resources = {type_name_of(each, name): each for each in cls._resources}
         self._resources = {type_name: Lifecycle(each, type_name) for type_name, each in resources.items()}
+        self._classes: Mapping[Mode, Mapping[str, type[Object]]] = {
+            "managed": resources,
+            "data": self._data_sources,
+            "ephemeral": self._ephemerals,
+            "action": self._actions,
+        }
+        self._leases = Leases(self._shared, self._call)
 
     async def schema(self) -> ProviderSchema:
         return self._schema
@@ -58,45 +66,53 @@ class PythonProvider:
         call = self._call("configure", self._subject, self._cls, config)
         with call.collecting_errors():
             call.begin(config=config)
-            self._instance = instance = call.bind(with_defaults(shape, config))
+            self._instance = instance = call.bind(await call.with_defaults(config))
             if config.is_wholly_known:
                 await call.run(instance.configure)
                 self._is_configured = not call.errors
         return call.diagnostics()
 
     async def validate(self, mode: Mode, type_name: str, config: Value) -> Diagnostics:
-        cls = self._resources[type_name].cls if mode == "managed" else self._data_sources[type_name]
-        return await self._validate(cls, type_name, config)
+        return await self._validate(self._classes[mode][type_name], type_name, config)
 
     async def upgrade(self, type_name: str, stored: StoredObject) -> Reply:
-        data = stored.attributes or b"{}"
-        if stored.flat_attributes is not None:
-            from landform.state.flatmap import decode_flat
-
-            block = self._schema.resources[type_name].block
-            data = encode_json(decode_flat(stored.flat_attributes, block), block.type)
-        resource = self._resources[type_name]
+        resource, data = self._resources[type_name], self._attributes(type_name, stored)
         call = self._call("upgrade", type_name, resource.cls)
         upgrading = resource.upgrade(call, stored.schema_version, data, stored.private)
-        return await call.answer(upgrading, Reply(resource.nothing, stored.private))
+        reply = await call.answer(upgrading, Reply(resource.nothing, stored.private))
+        if stored.identity is None or call.errors:
+            return reply
+        upgraded = await self.upgrade_identity(type_name, stored.identity)
+        return replace(reply, identity=upgraded.identity, diagnostics=[*reply.diagnostics, *upgraded.diagnostics])
+
+    async def upgrade_identity(self, type_name: str, stored: Identity) -> Reply:
+        resource = self._resources[type_name]
+        call = self._call("upgrade the identity of", type_name, resource.cls)
+        return await call.answer(resource.upgrade_identity(call, stored), Reply(resource.nothing))
 
     async def move(self, type_name: str, source: ProviderSource, source_type: str, stored: StoredObject) -> Reply:
-        raise ProviderError("Unsupported move across resource types", f"{type_name} cannot take over a {source_type}.")
+        resource = self._resources[type_name]
+        if stored.flat_attributes is not None:  # which only the other type's schema can decode
+            detail = f"This {source_type} is stored in the format of Terraform 0.11. Apply once before you move it."
+            raise ProviderError("Unsupported move across resource types", detail)
+        call = self._call("move", type_name, resource.cls)
+        moving = resource.move(call, source_type, stored.schema_version, stored.attributes or b"{}", stored.private)
+        return resource.identified(await call.answer(moving, Reply(resource.nothing, stored.private)))
 
     async def read(self, type_name: str, prior: Reply, meta: Value | None = None) -> Reply:
         if not self._is_configured:
             unread = warning(
                 "Resource not refreshed", self._unconfigured(f"{type_name} is taken to be as it was stored")
             )
-            return Reply(prior.value, prior.private, diagnostics=[unread])
+            return Reply(prior.value, prior.private, prior.identity, [unread])
         resource = self._resources[type_name]
         call = self._call("read", type_name, resource.cls, prior.value)
-        return await call.answer(resource.read(call, prior), prior)
+        return resource.identified(await call.answer(resource.read(call, prior), prior))
 
     async def plan(self, request: ChangeRequest) -> Reply:
         resource = self._resources[request.type_name]
         call = self._call("plan", request.type_name, resource.cls, request.prior, request.config)
-        return await call.answer(resource.plan(call, request), Reply(request.new, request.private))
+        return resource.identified(await call.answer(resource.plan(call, request), Reply(request.new, request.private)))
 
     async def apply(self, request: ChangeRequest) -> Reply:
         self._require_configuration(f"{request.type_name} cannot be changed")
@@ -104,15 +120,16 @@ class PythonProvider:
         operation = "delete" if request.new.is_null else "create" if request.prior.is_null else "update"
         call = self._call(operation, request.type_name, resource.cls, request.prior, request.new, request.config)
         change = resource.delete if operation == "delete" else resource.write
-        return await call.answer(change(call, request), Reply(request.prior, request.private))
+        return resource.identified(await call.answer(change(call, request), Reply(request.prior, request.private)))
 
     async def import_object(self, type_name: str, target: str | Value) -> Reply:
-        if not isinstance(target, str):
-            raise ProviderError("Import by identity is not supported", f"{type_name} has no identity. Give an id.")
         self._require_configuration(f"{type_name} cannot be imported")
         resource = self._resources[type_name]
         call = self._call("import", type_name, resource.cls)
-        return await call.answer(resource.import_id(call, target), Reply(resource.nothing))
+        importing = (
+            resource.import_id(call, target) if isinstance(target, str) else resource.import_identity(call, target)
+        )
+        return resource.identified(await call.answer(importing, Reply(resource.nothing)))
 
     async def read_data(self, type_name: str, config: Value, meta: Value | None = None) -> Reply:
         self._require_configuration(f"{type_name} cannot be read")
@@ -121,13 +138,21 @@ class PythonProvider:
         return await call.answer(_read_data(call, cls, config), Reply(null(cls._object_shape.type)))
 
     async def open_ephemeral(self, type_name: str, config: Value) -> Reply:
-        self._no_ephemerals()
+        self._require_configuration(f"{type_name} cannot be opened")
+        return await self._leases.open(type_name, self._ephemerals[type_name], config)
 
     async def renew_ephemeral(self, type_name: str, private: bytes) -> Reply:
-        self._no_ephemerals()
+        return await self._leases.renew(private)
 
     async def close_ephemeral(self, type_name: str, private: bytes) -> Diagnostics:
-        self._no_ephemerals()
+        return await self._leases.close(private)
+
+    async def plan_action(self, type_name: str, config: Value) -> Diagnostics:
+        return await self._act("plan", type_name, config) if overrides(self._actions[type_name], "plan") else []
+
+    async def invoke_action(self, type_name: str, config: Value, progress: Callable[[str], None]) -> Diagnostics:
+        self._require_configuration(f"{type_name} cannot be invoked")
+        return await self._act("invoke", type_name, config, progress)
 
     def call_function(self, name: str, arguments: Sequence[Value]) -> Value:
         try:
@@ -145,11 +170,12 @@ class PythonProvider:
         try:
             if self._instance and self._is_configured:
                 self._is_configured = False
+                unclosed = await self._leases.close_all()
                 call = self._call("close", self._subject, self._cls)
                 # These warnings do not pass through the engine, which knows which arguments are sensitive.
                 call.hide(self._instance)
                 await call.run(self._instance.close)
-                for each in call.diagnostics():
+                for each in [*unclosed, *call.diagnostics()]:
                     self._context.warn(warning(each.summary, each.detail))
         finally:
             self._shared.threads.close()
@@ -157,13 +183,36 @@ class PythonProvider:
     def _call(self, operation: str, subject: str, cls: type[Object], *inputs: Value) -> Call:
         return Call(operation, subject, cls, inputs, self._shared, self._instance)
 
+    def _attributes(self, type_name: str, stored: StoredObject) -> bytes:
+        if stored.flat_attributes is None:
+            return stored.attributes or b"{}"
+        from landform.state.flatmap import decode_flat
+
+        block = self._schema.resources[type_name].block
+        return encode_json(decode_flat(stored.flat_attributes, block), block.type)
+
+    async def _act(
+        self, method: str, type_name: str, config: Value, progress: Callable[[str], None] | None = None
+    ) -> Diagnostics:
+        cls = self._actions[type_name]
+        call = self._call(method, type_name, cls, config)
+        deferring = DeferringErrors(progress) if progress else None
+        call.show_progress = deferring
+        with call.collecting_errors():
+            call.begin(config=config)
+            await call.run(getattr(call.bind(await call.with_defaults(config)), method))
+        if deferring:
+            deferring.raise_any()
+        return call.diagnostics()
+
     async def _validate(self, cls: type[Object], subject: str, config: Value) -> Diagnostics:
         call = self._call("validate", subject, cls, config)
         with call.collecting_errors():
-            call.found += check_config(cls._object_shape, config)
+            checks = check_config(cls._object_shape, config)  # A validator may block.
+            call.found += await call.on_thread(list, checks) if cls._object_shape.has_validators else checks
             if overrides(cls, "validate") and not any(each.is_error for each in call.found):
                 call.begin(config=config)
-                await call.run(call.bind(with_defaults(cls._object_shape, config)).validate)
+                await call.run(call.bind(await call.with_defaults(config)).validate)
                 if not config.is_wholly_known:
                     # These come of tripping over an unknown, and the method runs again when that is known.
                     call.errors = [each for each in call.errors if not isinstance(each, TypeError | AttributeError)]
@@ -190,16 +239,10 @@ class PythonProvider:
     def _unconfigured(self, consequence: str) -> str:
         return f"The arguments of the provider {self._name} are not known until apply, so {consequence}."
 
-    def _no_ephemerals(self) -> NoReturn:
-        raise ProviderError("Invalid resource type", f"The provider {self._name} has no ephemeral resources.")
-
 
 async def _read_data(call: Call, cls: type[DataSource], config: Value) -> Reply:
-    start = with_defaults(cls._object_shape, config)
+    start = await call.with_defaults(config)
     call.begin(timeouts_of=config, config=config)
     instance = call.bind(start)
     found = await call.run(instance.read)
-    value = unknown_as_null(call.encode(call.outcome(found, instance), start))
-    # Unlike in a resource, an empty result must not turn into the null that it was before the read.
-    results = {name: value.raw[name] for name, each in start.raw.items() if each.is_null}
-    return Reply(object_of(keep_spelling(cls._object_shape, value, start).raw | results))
+    return Reply(await call.results(call.outcome(found, instance), start))

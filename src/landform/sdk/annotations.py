@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence, Set
 from copy import copy
+from enum import Enum, Flag
 from types import NoneType, UnionType
 from typing import Any, Final, Literal, Union, get_args, get_origin
 
 from landform.sdk.checks import check_field
 from landform.sdk.errors import DefinitionError
 from landform.sdk.options import NO_DEFAULT, Options
-from landform.sdk.shapes import PRIMITIVES, Collection, Field, Leaf, ObjectShape, Shape
+from landform.sdk.shapes import PRIMITIVES, Choice, Collection, Field, Leaf, ObjectShape, Shape
 from landform.values.paths import ConversionError
 from landform.values.types import DYNAMIC
 
@@ -21,7 +22,7 @@ _COLLECTIONS: Final[Mapping[object, type]] = {
     **dict.fromkeys((set, Set), set),
     frozenset: frozenset,
 }
-_SUPPORTED: Final = "str, int, float, bool, Literal, Any, an Object, or a list, set or dict[str, ...] of those"
+_SUPPORTED: Final = "str, int, float, bool, Literal, Any, an Enum, an Object, or a list, set or dict[str, ...] of those"
 
 
 def shape_of(annotation: Any) -> Shape:
@@ -41,9 +42,20 @@ def shape_of(annotation: Any) -> Shape:
         return Leaf(object)
     if isinstance(annotation, type) and annotation in PRIMITIVES:
         return Leaf(annotation)
+    if isinstance(annotation, type) and issubclass(annotation, Enum):
+        return _choice(annotation)
     if isinstance(declared := getattr(annotation, "_object_shape", None), ObjectShape):
         return declared
     raise DefinitionError(f"{annotation!r} has no counterpart in the language; use {_SUPPORTED}")
+
+
+def _choice(enum: type[Enum]) -> Shape:
+    if issubclass(enum, Flag):
+        raise DefinitionError(f"{enum.__name__} is a Flag, whose members combine; use a set of an Enum")
+    types = {type(member.value) for member in enum}
+    if len(types) != 1 or types.pop() not in PRIMITIVES:
+        raise DefinitionError(f"{enum.__name__} needs members whose values are all str, all int, all float or all bool")
+    return Choice(enum)
 
 
 def _collection(python: type, arguments: tuple[Any, ...]) -> Shape:

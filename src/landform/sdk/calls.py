@@ -10,11 +10,12 @@ from __future__ import annotations
 import asyncio
 import inspect
 import math
+import threading
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from functools import partial
-from typing import Any, Final
+from typing import Any, Final, TypeVar, cast
 
 import msgspec
 from msgspec.structs import replace
@@ -22,19 +23,24 @@ from msgspec.structs import replace
 from landform.diagnostics import Diagnostic
 from landform.limits import MAX_NESTING
 from landform.masking import mask
-from landform.provider import Reply
+from landform.provider import Reply, call_progress, call_secrets
 from landform.sdk.context import Context, SharedContext
 from landform.sdk.errors import Failure
 from landform.sdk.objects import Object
-from landform.sdk.reports import describe, diagnostics_of
+from landform.sdk.pairing import keep_spelling
+from landform.sdk.planning import with_defaults
+from landform.sdk.reports import as_text, describe, diagnostics_of
 from landform.sdk.secrets import masking_log, secrets_in
 from landform.sdk.timeouts import duration_for
 from landform.sdk.unknowns import tolerating_unknowns
+from landform.values.marks import unknown_as_null
 from landform.values.numbers import is_infinite
 from landform.values.paths import ConversionError
 from landform.values.python import Use
 from landform.values.types import NUMBER
 from landform.values.value import Value, children, object_of
+
+T = TypeVar("T")
 
 # Lets the author's own wait run out first, since it can say what it was waiting for.
 _GRACE_SECONDS: Final = 0.25
@@ -53,7 +59,8 @@ class Call:
         provider: object,
     ) -> None:
         self.operation = operation
-        self.context = Context(shared, provider)
+        self.context = Context(shared, self._report, provider)
+        self.show_progress = call_progress.get()
         self.errors: list[BaseException] = []
         self.found: list[Diagnostic] = []  # by checks that come before the method
         self._task = f"{operation} {subject}"
@@ -63,6 +70,10 @@ class Call:
         self._objects: list[object] = [provider]
         self._hidden: list[object] = []
         self._stored_private = b""
+        self._marked = call_secrets.get()
+        self._loop, self._loop_thread = asyncio.get_running_loop(), threading.get_ident()
+        self._is_running = False
+        self._last_progress = ""
 
     def begin(
         self,
@@ -75,7 +86,7 @@ class Call:
         """Makes a new context for the next method, and starts its clock."""
         timeouts = getattr(self._cls, "_timeouts", None)
         timeout = duration_for(timeouts, self.operation, timeouts_of) if timeouts_of else None
-        self.context = Context(self._shared, self.context._provider, timeout)
+        self.context = Context(self._shared, self._report, self.context._provider, timeout)
         self.context._prior = self.bind(prior) if prior else None
         self.context._config = config
         self.context.private = _decode_private(private)
@@ -84,9 +95,12 @@ class Call:
     def bind(self, value: Value) -> Any:
         """The value as an instance of the author's class, whose `context` is this call's."""
         instance = self._cls._object_shape.decode(value)
+        self.adopt(instance)
+        return instance
+
+    def adopt(self, instance: Object) -> None:
         vars(instance)["_context"] = self.context
         self._objects.append(instance)
-        return instance
 
     def hide(self, data: object) -> None:
         """Masks all of this data, whatever its fields say."""
@@ -122,19 +136,39 @@ class Call:
             masking_log(self.context.log, self._secrets),
             tolerating_unknowns(self._cls, self._warn_of_unknown),
         ):
-            if inspect.iscoroutinefunction(method):
-                outcome = method(*arguments)
-            else:
-                call = partial(copy_context().run, _contained, method, arguments)
-                outcome = await asyncio.wrap_future(self._shared.threads.submit(call))
-            return await self._in_time(outcome) if inspect.isawaitable(outcome) else outcome
+            self._is_running = True
+            try:
+                is_async = inspect.iscoroutinefunction(method)
+                outcome = method(*arguments) if is_async else await self.on_thread(method, *arguments)
+                return await self._in_time(outcome) if inspect.isawaitable(outcome) else outcome
+            finally:
+                self._is_running = False
         return None
 
-    def outcome(self, returned: object, instance: object) -> object:
+    async def on_thread(self, work: Callable[..., T], *arguments: object) -> T:
+        call = partial(copy_context().run, _contained, work, arguments)
+        return cast(T, await asyncio.wrap_future(self._shared.threads.submit(call)))
+
+    async def compare(self, work: Callable[[], T]) -> T:
+        """Does work that compares values of the class: on a thread if that may call a `normalize`, which may block."""
+        return await self.on_thread(work) if self._cls._object_shape.has_normalize else work()
+
+    async def with_defaults(self, config: Value) -> Value:
+        return await self.compare(lambda: with_defaults(self._cls._object_shape, config))
+
+    async def results(self, instance: object, start: Value) -> Value:
+        """The value of a data source or an ephemeral resource, whose method began with `start`."""
+        value = unknown_as_null(self.encode(instance, start))
+        # Unlike in a resource, an empty result must not turn into the null that it was before the method.
+        results = {name: value.raw[name] for name, each in start.raw.items() if each.is_null}
+        respelled = await self.compare(lambda: keep_spelling(self._cls._object_shape, value, start))
+        return object_of(respelled.raw | results)
+
+    def outcome(self, returned: object, instance: T) -> T:
         """The result of a method: the object that it returned, or else its `self`."""
         if isinstance(returned, self._cls):
             self._objects.append(returned)
-            return returned
+            return cast(T, returned)
         if returned is not None:
             self.complain(f"The method returned {type(returned).__name__} instead of {self._cls.__name__}.")
         return instance
@@ -166,8 +200,25 @@ class Call:
         secrets = self._secrets() if found else []
         return [replace(each, summary=mask(each.summary, secrets), detail=mask(each.detail, secrets)) for each in found]
 
+    def _report(self, message: str) -> None:
+        """Any thread may call this. Listeners are called on the loop's, as for every other event."""
+        text = mask(as_text(message), [*self._secrets(), *self._marked()])
+        if threading.get_ident() == self._loop_thread:
+            self._show(text)
+        else:
+            with suppress(RuntimeError):  # The thread has outlived the run.
+                self._loop.call_soon_threadsafe(self._show, text)
+
+    def _show(self, text: str) -> None:
+        if text.strip() and text != self._last_progress:
+            self._last_progress = text
+            if self.show_progress and self._is_running:
+                self.show_progress(text)
+            else:
+                self.context.log.info("%s: %s", self._task, text)
+
     def _secrets(self) -> list[str]:
-        objects = [*self._objects, self.context._kept]
+        objects = [*self._objects, *self._shared.opened, self.context._kept]
         for value in self._inputs:  # as they came, for a method may have changed its own copy
             with suppress(OverflowError):  # a number beyond a float, which is then the failure that is reported
                 objects.append(self._cls._object_shape.decode(value))

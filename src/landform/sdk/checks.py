@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from landform.diagnostics import Diagnostic, Severity
 from landform.sdk.shapes import Collection, Field, Leaf, ObjectShape, Shape
 from landform.sdk.validators import choices_text, first_unmet
+from landform.values.python import to_python
 from landform.values.value import Value
 
 Place = tuple[str | int, ...]
@@ -62,7 +63,7 @@ def _leaf_misfit(leaf: Leaf, value: Value) -> str | None:
         return "must be a map or an object"
     if leaf.python is list and not isinstance(value.raw, tuple):
         return "must be a list"
-    if leaf.choices and value.raw not in leaf.choices:
+    if leaf.choices and to_python(value) not in leaf.choices:
         return f"must be one of {choices_text(leaf.choices)}"
     return None
 

@@ -34,6 +34,7 @@ class SharedContext:
         if not self.log.handlers:
             self.log.addHandler(logging.NullHandler())  # Else `logging` prints warnings that nobody asked for.
         self.threads = Threads(f"landform provider {name}")
+        self.opened: list[Object] = []  # Ephemeral values reach other calls as arguments, so all calls mask them.
         self.stop_for_threads = threading.Event()
         self.stop_for_tasks = asyncio.Event()
 
@@ -54,18 +55,22 @@ class Context:
     private: dict[str, Any]
     """JSON data that is stored with the resource, and shown to nobody."""
 
-    def __init__(self, shared: SharedContext, provider: object = None, timeout: str | None = None) -> None:
+    def __init__(
+        self, shared: SharedContext, report: Callable[[str], None], provider: object = None, timeout: str | None = None
+    ) -> None:
         self.directory = shared.directory
         self.env = shared.env
         self.log = shared.log
         self.private = {}
         self._shared = shared
+        self._report = report
         self._provider = provider
         self._timeout = timeout
         self._deadline = time.monotonic() + parse_duration(timeout) if timeout else math.inf
         self._prior: Object | None = None
         self._config: Value | None = None
         self._kept: Object | None = None
+        self._renew_at: float | None = None
         self._replacing: list[str] = []
         self._diagnostics: list[Diagnostic] = []
 
@@ -90,6 +95,14 @@ class Context:
 
     def warn(self, summary: str, detail: str = "", *, attribute: AttributePath = ()) -> None:
         self._diagnostics.append(provider_diagnostic(Severity.WARNING, summary, detail, attribute))
+
+    def progress(self, message: str) -> None:
+        """Tells the user how a long operation is going. A message that repeats the last one is dropped."""
+        self._report(message)
+
+    def renew_in(self, seconds: float) -> None:
+        """In an ephemeral resource's `open` or `renew`: asks for one call of `renew`, that long from now."""
+        self._renew_at = time.time() + seconds
 
     def keep(self, resource: Object) -> None:
         """Says that this exists. If the method then fails, it is stored as it stands at the failure.

@@ -7,21 +7,25 @@ reply from `read` has the object created again, so it is given only when the met
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any, Final
 
 import msgspec
+from msgspec.structs import replace
 
 from landform.diagnostics import ProviderError
 from landform.provider import ChangeRequest, Reply
 from landform.sdk import timeouts
 from landform.sdk.calls import Call, storable
+from landform.sdk.checks import misfits
+from landform.sdk.errors import Failure
 from landform.sdk.objects import noting_assignments, walk
 from landform.sdk.pairing import keep_spelling
 from landform.sdk.planning import propose, replacing_paths, with_write_only, without_unknowns
 from landform.sdk.resources import Resource, overrides
 from landform.sdk.shapes import Collection, ObjectShape, Shape
+from landform.state.model import Identity
 from landform.values.json_codec import decode_json
 from landform.values.marks import unknown_as_null
 from landform.values.paths import Path
@@ -54,15 +58,37 @@ class Lifecycle:
             if any(each.is_secret for each in field.walk()):
                 call.hide(attributes.get(name))
         for step in range(version, self.cls._version):
-            attributes = await call.run(self.cls.upgrade, step, attributes)
-            if not call.errors and not isinstance(attributes, dict):
-                raise TypeError("`upgrade` must return the attributes, as a dict")
+            attributes = await _rewritten(call, self.cls.upgrade, step, attributes)
             if call.errors:
                 return Reply(self.nothing, private)
-        value = decode_json(_JSON.encode(_declared(self._shape, attributes)), self._shape.type)
-        # A field that was added since gets its default, so that the next plan sees no change.
-        added = {name: each for name, each in self._blank().raw.items() if name not in attributes}
-        return Reply(object_of(value.raw | added), private)
+        return Reply(self._from_stored(attributes), private)
+
+    async def upgrade_identity(self, call: Call, stored: Identity) -> Reply:
+        """The reply has only an identity."""
+        identity = self.cls._identity_shape
+        if identity is None:
+            return Reply(self.nothing)
+        if stored.version > identity.version:
+            detail = f"This {self._type_name} has an identity of version {stored.version}; the provider has "
+            raise ProviderError("Resource instance managed by newer provider version", f"{detail}{identity.version}.")
+        parts = _STORED.decode(stored.json)
+        for step in range(stored.version, identity.version):
+            parts = await _rewritten(call, self.cls.upgrade_identity, step, parts)
+            if call.errors:
+                return Reply(self.nothing)
+        declared = {name: parts.get(name) for name in identity.block.attributes}
+        return Reply(self.nothing, identity=identity.of(decode_json(_JSON.encode(declared), identity.block.type)))
+
+    async def move(self, call: Call, source_type: str, version: int, data: bytes, private: bytes) -> Reply:
+        if source_type not in self.cls._moved_from:
+            others = f" It can take over {' or '.join(self.cls._moved_from)}." if self.cls._moved_from else ""
+            detail = f"{self._type_name} cannot take over a {source_type}.{others}"
+            raise ProviderError("Unsupported move across resource types", detail)
+        if not overrides(self.cls, "move_state"):
+            return await self.upgrade(call, version, data, private)
+        call.hide(_STORED.decode(data))  # Only the other type's schema says which parts are secret.
+        attributes = await _rewritten(call, self.cls.move_state, source_type, version, _STORED.decode(data))
+        return Reply(self.nothing if call.errors else self._from_stored(attributes), private)
 
     async def read(self, call: Call, prior: Reply) -> Reply:
         call.begin(timeouts_of=prior.value, prior=prior.value, private=prior.private)
@@ -73,7 +99,7 @@ class Lifecycle:
         if call.errors:
             return Reply(prior.value, call.private())
         if found is not None:
-            return Reply(self._settle(call, call.outcome(found, instance), prior.value), call.private())
+            return Reply(await self._settle(call, call.outcome(found, instance), prior.value), call.private())
         # Comparing is not enough: where nothing has drifted, a method assigns the values that were there.
         if any(id(part) in assigned for part in parts) or instance != self._shape.decode(prior.value):
             call.complain(
@@ -85,28 +111,42 @@ class Lifecycle:
 
     async def import_id(self, call: Call, id: str) -> Reply:
         if not overrides(self.cls, "import_id"):
-            raise ProviderError("Resource import is not supported", f"{self._type_name} has no `import_id` method.")
-        blank = self._blank()
-        instance = call.bind(blank)
-        found = await call.run(instance.import_id, id)
-        value = self.nothing if call.errors else self._settle(call, call.outcome(found, instance), blank)
-        return Reply(value, call.private())
+            advice = " Import it by its identity." if self.cls._identity_shape else ""
+            detail = f"{self._type_name} has no `import_id` method.{advice}"
+            raise ProviderError("Resource import is not supported", detail)
+        return await self._import(call, self._blank(), "import_id", id)
+
+    async def import_identity(self, call: Call, identity: Value) -> Reply:
+        if self.cls._identity_shape is None:
+            detail = f"{self._type_name} has no identity. Give an id."
+            raise ProviderError("Import by identity is not supported", detail)
+        for name, part in self.cls._identity_shape.block.attributes.items():
+            if part.required and identity.raw[name].is_null:
+                raise Failure("Invalid import identity", f'"{name}" is required.')
+            for _, demand in misfits(self._shape.fields[name].shape, identity.raw[name], ()):
+                raise Failure("Invalid import identity", f'"{name}" {demand}.')
+        given = {name: each for name, each in identity.raw.items() if not each.is_null}
+        return await self._import(call, _edited(self._blank(), given), "import_identity")
 
     async def plan(self, call: Call, request: ChangeRequest) -> Reply:
         if request.new.is_null:
             return Reply(request.new, request.private)
         prior = None if request.prior.is_null else request.prior
-        base = quiet = propose(self._shape, request.config, prior)
+        base = quiet = await call.compare(lambda: propose(self._shape, request.config, prior))
         is_changing = self._differs(quiet, prior)
         edits = {} if is_changing else await self._run_plan_hook(call, request, prior, quiet)
         # The hook may be what makes this an update, and must then see the results that an update leaves unknown.
         if is_changing or (not call.errors and self._differs(_edited(quiet, edits), prior)):
-            base = propose(self._shape, request.config, prior, updating=overrides(self.cls, "update"))
+            updating = overrides(self.cls, "update")
+            base = await call.compare(lambda: propose(self._shape, request.config, prior, updating=updating))
             edits = await self._run_plan_hook(call, request, prior, base)
+        replacing = (
+            await call.compare(lambda: list(self._replacing(_edited(quiet, edits), prior, call))) if prior else []
+        )
         return Reply(
             _edited(base, edits),
             call.private(),
-            requires_replace=list(self._replacing(_edited(quiet, edits), prior, call)) if prior else [],
+            requires_replace=replacing,
             legacy_types=self._swaps_null(request.config, quiet, prior),
         )
 
@@ -115,16 +155,16 @@ class Lifecycle:
         prior = None if request.prior.is_null else request.prior
         if prior and not self._differs(request.new, prior):
             return Reply(request.new, request.private)
-        start = without_unknowns(self._shape, request.new, prior)
+        start = await call.compare(lambda: without_unknowns(self._shape, request.new, prior))
         for name, value in start.raw.items():
             storable(value, name)  # Found out later, it would leave an object that no state can hold.
         call.begin(timeouts_of=request.new, prior=prior, config=request.config, private=request.private)
-        instance = call.bind(with_write_only(self._shape, start, request.config))
+        instance = call.bind(await call.compare(lambda: with_write_only(self._shape, start, request.config)))
         returned = await call.run(getattr(instance, call.operation))
         if call.errors and call.context._kept is None:
             return Reply(request.prior, call.private())
         result = call.outcome(call.context._kept if call.errors else returned, instance)
-        return Reply(self._settle(call, result, request.new, start), call.private())
+        return Reply(await self._settle(call, result, request.new, start), call.private())
 
     async def delete(self, call: Call, request: ChangeRequest) -> Reply:
         call.begin(timeouts_of=request.prior, prior=request.prior, private=request.private)
@@ -132,9 +172,26 @@ class Lifecycle:
         await call.run(instance.delete)
         if not call.errors:
             return Reply(self.nothing)
-        kept = call.context._kept
-        value = request.prior if kept is None else self._settle(call, call.outcome(kept, instance), request.prior)
+        if (kept := call.context._kept) is None:
+            return Reply(request.prior, call.private())
+        return Reply(await self._settle(call, call.outcome(kept, instance), request.prior), call.private())
+
+    def identified(self, reply: Reply) -> Reply:
+        """The reply with the identity of its object."""
+        identity = self.cls._identity_shape
+        return replace(reply, identity=identity.of(reply.value)) if identity else reply
+
+    async def _import(self, call: Call, start: Value, method: str, *arguments: object) -> Reply:
+        instance = call.bind(start)
+        found = await call.run(getattr(instance, method), *arguments)
+        value = self.nothing if call.errors else await self._settle(call, call.outcome(found, instance), start)
         return Reply(value, call.private())
+
+    def _from_stored(self, attributes: dict[str, Any]) -> Value:
+        value = decode_json(_JSON.encode(_declared(self._shape, attributes)), self._shape.type)
+        # A field that was added since gets its default, so that the next plan sees no change.
+        added = {name: each for name, each in self._blank().raw.items() if name not in attributes}
+        return object_of(value.raw | added)
 
     async def _run_plan_hook(
         self, call: Call, request: ChangeRequest, prior: Value | None, planned: Value
@@ -146,10 +203,11 @@ class Lifecycle:
             call.begin(private=private)
             return {}
         call.begin(prior=prior, config=request.config, private=private)
-        shown = with_write_only(self._shape, planned, request.config)
+        shown = await call.compare(lambda: with_write_only(self._shape, planned, request.config))
         instance, before = call.bind(shown), self._shape.decode(shown)
         await call.run(instance.plan)
-        after = keep_spelling(self._shape, call.encode(instance, planned), prior)
+        encoded = call.encode(instance, planned)
+        after = await call.compare(lambda: keep_spelling(self._shape, encoded, prior))
         return {
             name: after.raw[name]
             for name, field in self._shape.fields.items()
@@ -179,17 +237,25 @@ class Lifecycle:
             if any(each.options.same_as_unset for each in field.walk())
         )
 
-    def _settle(self, call: Call, instance: object, expected: Value, fallback: Value | None = None) -> Value:
+    async def _settle(self, call: Call, instance: object, expected: Value, fallback: Value | None = None) -> Value:
         """The value to store for the object that a method left. It never raises."""
         value = unknown_as_null(call.encode(instance, fallback or expected))
         if self.cls._timeouts:
             value = _edited(value, {timeouts.NAME: expected.raw[timeouts.NAME]})
         with call.collecting_errors():  # from `normalize`
-            return keep_spelling(self._shape, value, expected)
+            return await call.compare(lambda: keep_spelling(self._shape, value, expected))
         return value
 
     def _blank(self) -> Value:
         return object_of({name: field.default or field.encode(None) for name, field in self._shape.fields.items()})
+
+
+async def _rewritten(call: Call, method: Callable[..., object], *arguments: object) -> dict[str, Any]:
+    """What a method makes of stored data. If it fails, the reason is in the call's errors."""
+    made = await call.run(method, *arguments)
+    if not call.errors and not isinstance(made, dict):
+        raise TypeError(f"`{method.__name__}` must return the attributes, as a dict")
+    return made or {}
 
 
 def _edited(value: Value, edits: Mapping[str, Value]) -> Value:

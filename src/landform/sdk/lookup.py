@@ -16,7 +16,7 @@ from landform.diagnostics import ConfigError, ProviderError
 from landform.sdk.functions import is_function
 from landform.sdk.local_code import LocalCode
 from landform.sdk.reports import describe
-from landform.sdk.resources import DataSource, Provider, Resource
+from landform.sdk.resources import Action, DataSource, Ephemeral, Provider, Resource
 from landform.sdk.unknowns import LOCAL_PACKAGE
 from landform.versions import Version
 
@@ -169,15 +169,17 @@ def _provider_in(module: types.ModuleType) -> object:
     if len(providers) > 1:
         raise TypeError(f"it has more than one Provider: {', '.join(each.__name__ for each in providers)}")
     base = providers[0] if providers else Provider
-    if base._resources or base._data_sources or base._functions:
+    if base._resources or base._data_sources or base._ephemerals or base._actions or base._functions:
         return base
     listed = {
         "resources": _subclasses(members, Resource),
         "data_sources": _subclasses(members, DataSource),
+        "ephemerals": _subclasses(members, Ephemeral),
+        "actions": _subclasses(members, Action),
         "functions": list(dict.fromkeys(filter(is_function, members))),
     }
     if not any(listed.values()):
-        raise TypeError("it has no Resource, DataSource or @function")
+        raise TypeError("it has no Resource, DataSource, Ephemeral, Action or @function")
     description = base.__doc__ if providers else module.__doc__
     return type(base.__name__, (base,), {"__module__": module.__name__, "__doc__": description}, **listed)
 

@@ -19,7 +19,8 @@ from landform.sdk.shapes import Collection, Field, ObjectShape, frozen
 _assigned: Final[ContextVar[set[int] | None]] = ContextVar("assigned", default=None)
 
 
-@dataclass_transform(kw_only_default=True, field_specifiers=(attribute,))
+# With the default of `eq`, a type checker would take the classes for unhashable, and refuse a set of them.
+@dataclass_transform(eq_default=False, kw_only_default=True, field_specifiers=(attribute,))
 class Object:
     """A group of fields inside a resource, or an argument or result of a function."""
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import msgspec
 
 from landform.schema import FunctionSchema
-from landform.sdk.resources import Provider, overrides, type_name_of
+from landform.sdk.resources import Provider, Resource, overrides, type_name_of
 from landform.sdk.schemas import description_of
-from landform.sdk.shapes import Collection, Field, Leaf, ObjectShape
+from landform.sdk.shapes import Choice, Collection, Field, Leaf, ObjectShape
 from landform.sdk.validators import Rule, choices_text
 from landform.values.json_codec import to_plain
 
@@ -30,15 +30,32 @@ def _sections(provider: type[Provider], name: str) -> Iterator[str]:
             yield (
                 "A change of any argument" + (" but `timeouts`" if resource._timeouts else "") + " forces replacement."
             )
-        yield "It can be imported." if overrides(resource, "import_id") else "It cannot be imported."
-    for data_source in provider._data_sources:
-        yield f"## Data source `{type_name_of(data_source, name)}`"
-        yield from _object_shape(data_source._object_shape, can_replace=False)
+        yield _importing(resource)
+        if resource._moved_from:
+            yield f"A `moved` block can bring an object from {' or '.join(f'`{t}`' for t in resource._moved_from)}."
+    kinds = {
+        "Data source": provider._data_sources,
+        "Ephemeral resource": provider._ephemerals,
+        "Action": provider._actions,
+    }
+    for kind, members in kinds.items():
+        for member in members:
+            yield f"## {kind} `{type_name_of(member, name)}`"
+            yield from _object_shape(member._object_shape, can_replace=False)
     for function in provider._functions:
         schema = function.schema()
         yield f"## Function `provider::{name}::{function.name}`"
         yield f"`{function.name}({_parameters(schema)})` returns `{schema.returns!r}`."
         yield schema.description
+
+
+def _importing(resource: type[Resource]) -> str:
+    has_id = overrides(resource, "import_id")
+    if resource._identity_shape is None:
+        return "It can be imported." if has_id else "It cannot be imported."
+    parts = resource._identity_shape.block.attributes
+    names = ", ".join(f"`{name}`" + ("" if part.required else " (optional)") for name, part in parts.items())
+    return f"It can be imported by {'id, or by ' if has_id else ''}its identity: {names}."
 
 
 def _object_shape(shape: ObjectShape, *, can_replace: bool = True) -> Iterator[str]:
@@ -79,6 +96,8 @@ def _notes(field: Field, can_replace: bool) -> Iterator[str]:
     yield options.description
     if isinstance(field.shape, Leaf) and field.shape.choices:
         yield f"One of {choices_text(field.shape.choices)}."
+    elif isinstance(field.shape, Collection) and isinstance(item := field.shape.element, Choice):
+        yield f"Each is one of {choices_text(item.choices)}."
     for rule in options.validators:
         if isinstance(rule, Rule):
             yield f"{rule.demand[:1].upper()}{rule.demand[1:]}."

@@ -24,8 +24,8 @@ _MACHINERY: Final = (
 def provider_diagnostic(severity: Severity, summary: object, detail: object, attribute: object = ()) -> Diagnostic:
     """Takes whatever the author passed, since a diagnostic that cannot be sent would lose the rest of its reply."""
     steps = attribute if isinstance(attribute, tuple | list) else (attribute,)
-    place = tuple([step if type(step) is int else _text(step) for step in steps if step is not None])
-    return Diagnostic(severity, _text(summary), _text(detail), blame=Blame.PROVIDER, attribute=place)
+    place = tuple([step if type(step) is int else as_text(step) for step in steps if step is not None])
+    return Diagnostic(severity, as_text(summary), as_text(detail), blame=Blame.PROVIDER, attribute=place)
 
 
 def diagnostics_of(error: BaseException, task: str) -> list[Diagnostic]:
@@ -42,7 +42,7 @@ def diagnostics_of(error: BaseException, task: str) -> list[Diagnostic]:
 
 def describe(error: BaseException) -> str:
     """The exception's type and message, and the last line of the author's code that it passed through."""
-    text = ": ".join(filter(None, (type(error).__name__, _text(error))))
+    text = ": ".join(filter(None, (type(error).__name__, as_text(error))))
     frames = traceback.extract_tb(error.__traceback__)
     while frames and frames[0].filename.startswith(_MACHINERY):
         del frames[0]
@@ -58,7 +58,7 @@ def _is_in(folder: Path, file: Path) -> bool:
     return file.parent == folder or (file.is_relative_to(folder) and (folder / "__init__.py").is_file())
 
 
-def _text(source: object) -> str:
+def as_text(source: object) -> str:
     """Valid Unicode, or nothing if the object's `__str__` fails."""
     try:
         return "" if source is None else str(source).encode(errors="backslashreplace").decode()

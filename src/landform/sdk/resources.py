@@ -1,10 +1,11 @@
-"""The classes that an author derives from: `Resource`, `DataSource` and `Provider`."""
+"""The classes that an author derives from: `Provider`, and each kind of thing that one provides."""
 
 from __future__ import annotations
 
 import inspect
 import re
 from collections.abc import Awaitable, Callable, Sequence
+from copy import copy
 from dataclasses import InitVar
 from typing import TYPE_CHECKING, Any, ClassVar, Final, Generic, Self, TypeVar, cast
 
@@ -12,8 +13,10 @@ from landform.diagnostics import ConfigError
 from landform.sdk.context import Context
 from landform.sdk.errors import DefinitionError
 from landform.sdk.functions import Signature, signature_of
+from landform.sdk.identity import Identity, IdentityShape
 from landform.sdk.objects import Object
 from landform.sdk.options import Options
+from landform.sdk.shapes import ObjectShape
 from landform.sdk.timeouts import Timeouts, add_field
 from landform.versions import Version
 
@@ -47,7 +50,8 @@ def _check_members(members: Sequence[type[_Member[Any]]], base: type, methods: S
         if not (isinstance(member, type) and issubclass(member, base)):
             raise DefinitionError(f"{member!r} is not a subclass of {base.__name__}")
         if missing := [method for method in methods if not overrides(member, method)]:
-            raise DefinitionError(f"{member.__name__} needs a `{missing[0]}` method")
+            article = "an" if missing[0][0] in "aeiou" else "a"
+            raise DefinitionError(f"{member.__name__} needs {article} `{missing[0]}` method")
     _refuse_twins([type_name_of(member, "NAME") for member in members])
 
 
@@ -101,11 +105,26 @@ class Resource(_Member[P]):
     """An object that the provider manages: write `create` and `delete`, and usually `read` and `update`."""
 
     _version: ClassVar[int] = 0
+    _declared_identity: ClassVar[Identity | None] = None
+    _identity_shape: ClassVar[IdentityShape | None] = None
+    _moved_from: ClassVar[Sequence[str]] = ()
 
     def __init_subclass__(
-        cls, *, type_name: str | None = None, timeouts: Timeouts | None = None, version: int | None = None
+        cls,
+        *,
+        type_name: str | None = None,
+        timeouts: Timeouts | None = None,
+        version: int | None = None,
+        identity: Identity | None = None,
+        moved_from: str | Sequence[str] = (),
     ) -> None:
         super().__init_subclass__(type_name=type_name, timeouts=timeouts)
+        cls._moved_from = (moved_from,) if isinstance(moved_from, str) else tuple(moved_from)
+        cls._declared_identity = identity = identity or cls._declared_identity
+        if identity:
+            cls._identity_shape = IdentityShape(identity, cls._object_shape)
+            if identity._version and not overrides(cls, "upgrade_identity"):
+                raise DefinitionError(f"{cls.__name__}: its identity has a `version`, so it needs `upgrade_identity`")
         cls._version = cls._version if version is None else version
         if cls._version and not overrides(cls, "upgrade"):
             raise DefinitionError(f"{cls.__name__} has a `version`, so it needs an `upgrade` method for older states")
@@ -142,9 +161,26 @@ class Resource(_Member[P]):
         """Sets, on an empty object, the fields that `read` needs to find an existing one."""
         raise NotImplementedError
 
+    def import_identity(self) -> Self | Awaitable[Self | None] | None:
+        """Sets what else `read` needs, on an object that has only the fields of its identity and its defaults."""
+        return None
+
     @classmethod
     def upgrade(cls, version: int, attributes: dict[str, Any]) -> dict[str, Any]:
         """Turns the stored attributes of `version` into those of `version + 1`."""
+        raise NotImplementedError
+
+    @classmethod
+    def upgrade_identity(cls, version: int, identity: dict[str, Any]) -> dict[str, Any]:
+        """Turns the stored identity of `version` into that of `version + 1`."""
+        raise NotImplementedError
+
+    @classmethod
+    def move_state(cls, type_name: str, version: int, attributes: dict[str, Any]) -> dict[str, Any]:
+        """Turns the stored attributes of a type in `moved_from` into this class's, at its current version.
+
+        Without this method, that type is taken to be this one under an earlier name.
+        """
         raise NotImplementedError
 
 
@@ -160,11 +196,52 @@ class DataSource(_Member[P]):
         raise NotImplementedError
 
 
+class Ephemeral(_Member[P]):
+    """Something that lasts for one plan or one apply, and is never stored: write `open`, and usually `close`."""
+
+    def __init_subclass__(cls, *, type_name: str | None = None) -> None:
+        super().__init_subclass__(type_name=type_name)
+        _refuse(cls, lambda options: options.write_only, "nothing here is stored, so nothing needs to be write-only")
+        # Copies, since a data source may have the same fields from the same base.
+        fields = {name: copy(field) for name, field in cls._object_shape.fields.items()}
+        for field in fields.values():
+            field.is_secret = field.is_secret or any(each.options.computed for each in field.walk())
+        cls._object_shape = ObjectShape(cls, fields)
+
+    def open(self) -> Self | Awaitable[Self | None] | None:
+        """Sets the results on `self`, or returns a copy that has them. `renew` and `close` get that same object."""
+        raise NotImplementedError
+
+    def renew(self) -> Awaitable[None] | None:
+        """Keeps the results valid. It is called once for each `context.renew_in`, and cannot change them."""
+        return None
+
+    def close(self) -> Awaitable[None] | None:
+        return None
+
+
+class Action(_Member[P]):
+    """Something to do, which leaves no state: write `invoke`."""
+
+    def __init_subclass__(cls, *, type_name: str | None = None) -> None:
+        super().__init_subclass__(type_name=type_name)
+        _refuse(cls, lambda options: options.computed, "an action has no results")
+
+    def plan(self) -> Awaitable[None] | None:
+        """Raises if the action could not work. Unlike `validate` it has the provider. It may see `UNKNOWN`."""
+        return None
+
+    def invoke(self) -> Awaitable[None] | None:
+        raise NotImplementedError
+
+
 class Provider(_Subject):
     """Its fields are the arguments of the `provider` block. Each configuration gets an instance for each phase."""
 
     _resources: ClassVar[Sequence[type[Resource]]] = ()
     _data_sources: ClassVar[Sequence[type[DataSource]]] = ()
+    _ephemerals: ClassVar[Sequence[type[Ephemeral]]] = ()
+    _actions: ClassVar[Sequence[type[Action]]] = ()
     _functions: ClassVar[Sequence[Signature]] = ()
     _declared_version: ClassVar[Version | None] = None
 
@@ -173,6 +250,8 @@ class Provider(_Subject):
         *,
         resources: Sequence[type[Resource]] = (),
         data_sources: Sequence[type[DataSource]] = (),
+        ephemerals: Sequence[type[Ephemeral]] = (),
+        actions: Sequence[type[Action]] = (),
         functions: Sequence[Callable[..., object]] = (),
         version: str | None = None,
     ) -> None:
@@ -186,9 +265,13 @@ class Provider(_Subject):
         _refuse(cls, lambda options: options.computed or options.write_only, "a provider has only plain arguments")
         cls._resources = [*cls._resources, *resources]
         cls._data_sources = [*cls._data_sources, *data_sources]
+        cls._ephemerals = [*cls._ephemerals, *ephemerals]
+        cls._actions = [*cls._actions, *actions]
         cls._functions = [*cls._functions, *map(signature_of, functions)]
         _check_members(cls._resources, Resource, ("create", "delete"))
         _check_members(cls._data_sources, DataSource, ("read",))
+        _check_members(cls._ephemerals, Ephemeral, ("open",))
+        _check_members(cls._actions, Action, ("invoke",))
         _refuse_twins([each.name for each in cls._functions])
 
     def configure(self) -> Awaitable[None] | None:

@@ -5,22 +5,34 @@ from __future__ import annotations
 import inspect
 
 from landform.schema import Attribute, Block, Nested, ProviderSchema, ResourceSchema
-from landform.sdk.resources import Provider, type_name_of
+from landform.sdk.resources import Provider, Resource, type_name_of
 from landform.sdk.shapes import Collection, Field, ObjectShape
 
 
 def provider_schema(provider: type[Provider], name: str) -> ProviderSchema:
     return ProviderSchema(
         config=_block(provider._object_shape, is_stored=False),
-        resources={
-            type_name_of(each, name): ResourceSchema(_block(each._object_shape), each._version)
-            for each in provider._resources
-        },
+        resources={type_name_of(each, name): _resource(each) for each in provider._resources},
         data_sources={
             type_name_of(each, name): ResourceSchema(_block(each._object_shape)) for each in provider._data_sources
         },
+        ephemerals={
+            type_name_of(each, name): ResourceSchema(_block(each._object_shape)) for each in provider._ephemerals
+        },
+        actions={
+            type_name_of(each, name): ResourceSchema(_block(each._object_shape, is_stored=False))
+            for each in provider._actions
+        },
         functions={each.name: each.schema() for each in provider._functions},
+        moves_state=any(each._moved_from for each in provider._resources),
     )
+
+
+def _resource(cls: type[Resource]) -> ResourceSchema:
+    block, identity = _block(cls._object_shape), cls._identity_shape
+    if identity is None:
+        return ResourceSchema(block, cls._version)
+    return ResourceSchema(block, cls._version, identity.block, identity.version)
 
 
 def description_of(shape: ObjectShape) -> str:

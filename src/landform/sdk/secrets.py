@@ -9,6 +9,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from enum import Enum
 from typing import Final
 
 from landform.masking import mask
@@ -23,7 +24,8 @@ _sources: Final[set[Callable[[], list[str]]]] = set()
 
 def secrets_in(data: object, *, is_secret: bool = False) -> Iterator[str]:
     """The strings and numbers in secret fields at any depth or, with `is_secret`, in all of the data."""
-    for part, is_hidden in walk(data, is_secret=is_secret):
+    for found, is_hidden in walk(data, is_secret=is_secret):
+        part = found.value if isinstance(found, Enum) else found
         is_number = type(part) is float or (type(part) is int and part.bit_length() <= _LONGEST_NUMBER_BITS)
         if is_hidden and (is_number or isinstance(part, str)):
             yield part if isinstance(part, str) else repr(part)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping
+from enum import Enum
+from functools import cached_property
 from typing import Any, Final, Literal
 
 from landform.sdk.options import NO_DEFAULT, Options
@@ -55,6 +57,25 @@ class Leaf(Shape):
         return convert(from_python(source), self.type)
 
 
+class Choice(Leaf):
+    """An `Enum`, which is stored by value.
+
+    A value that no member has stays plain data, so that an object which holds one can still be changed or deleted.
+    """
+
+    def __init__(self, enum: type[Enum]) -> None:
+        self._enum = enum
+        self._members = {member.value: member for member in enum}
+        super().__init__(type(next(iter(self._members))), tuple(self._members))
+
+    def _decode(self, value: Value) -> Any:
+        plain = super()._decode(value)
+        return self._members.get(plain, plain)
+
+    def _encode(self, source: Any) -> Value:
+        return super()._encode(source.value if isinstance(source, self._enum) else source)
+
+
 class Collection(Shape):
     def __init__(self, python: type, element: Shape) -> None:
         self.python = python
@@ -90,6 +111,7 @@ class Field:
         self.name = python_name.removesuffix("_")  # `class_` is `class`
         self.shape = shape
         self.options = options
+        self.is_secret = options.sensitive or options.write_only
         inner = shape.element if isinstance(shape, Collection) else shape
         self.nested = inner if isinstance(inner, ObjectShape) else None
         has_default = options.default is not NO_DEFAULT and options.default is not None
@@ -100,10 +122,6 @@ class Field:
         if self.options.is_block and isinstance(self.shape, Collection):
             return self.options.min_items > 0
         return not (self.shape.nullable or self.options.computed or self.options.default is not NO_DEFAULT)
-
-    @property
-    def is_secret(self) -> bool:
-        return self.options.sensitive or self.options.write_only
 
     @property
     def is_stable(self) -> bool:
@@ -133,6 +151,14 @@ class ObjectShape(Shape):
         self.python = python
         self.fields = fields
         self.type = object_type({name: field.shape.type for name, field in fields.items()})
+
+    @cached_property
+    def has_validators(self) -> bool:
+        return any(field.options.validators for field in self.walk())
+
+    @cached_property
+    def has_normalize(self) -> bool:
+        return any(field.options.normalize for field in self.walk())
 
     def walk(self) -> Iterator[Field]:
         """The fields at every depth."""

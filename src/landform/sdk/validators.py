@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
+from enum import Enum
 from typing import Any
 
 from msgspec import Struct
@@ -66,7 +67,8 @@ def first_unmet(validators: tuple[Validator, ...], value: object) -> str | None:
 
 
 def choices_text(choices: tuple[object, ...]) -> str:
-    return ", ".join(f'"{choice}"' if isinstance(choice, str) else str(choice).lower() for choice in choices)
+    values = [choice.value if isinstance(choice, Enum) else choice for choice in choices]
+    return ", ".join(f'"{value}"' if isinstance(value, str) else str(value).lower() for value in values)
 
 
 def _within(value: float, low: float | None, high: float | None) -> bool:

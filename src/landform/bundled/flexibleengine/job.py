@@ -140,6 +140,7 @@ class MrsJob(sdk.Resource[Account], type_name="flexibleengine_mrs_job_v2", timeo
         if (execution := jobs.find(self.id)) is None:
             raise sdk.Failure("MRS job disappeared", f"The job {self._label} was gone before it had ended.")
         self._record_progress(execution)
+        self.context.progress(f"The job's state is {execution.job_state}")
         return execution
 
     def _is_at_rest(self, jobs: Jobs) -> bool:

@@ -129,9 +129,14 @@ class RemoteGroup:
         return True
 
     def _wait(self, probe: Callable[[], T], until: Callable[[T], bool], goal: str) -> T:
+        def reporting() -> T:
+            answer = probe()
+            self._context.progress(f"Waiting for it to {goal}; its status is {self._status}")
+            return answer
+
         try:
             return self._context.wait(
-                probe, until, what=lambda _: f"{self._subject} to {goal}; its last status was {self._status}"
+                reporting, until, what=lambda _: f"{self._subject} to {goal}; its last status was {self._status}"
             )
         except CallFailed as failure:
             raise sdk.Failure(failure.summary, f"{failure.detail} Its last status was {self._status}.") from None

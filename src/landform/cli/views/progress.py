@@ -21,6 +21,7 @@ from landform.events import (
     InvocationStarted,
     Operation,
     OperationFinished,
+    OperationOutput,
     OperationStarted,
     ProvisionerFinished,
     ProvisionerOutput,
@@ -28,7 +29,14 @@ from landform.events import (
 )
 from landform.render import apply_summary, printable
 
-Step = OperationStarted | OperationFinished | ProvisionerStarted | ProvisionerOutput | ProvisionerFinished
+Step = (
+    OperationStarted
+    | OperationOutput
+    | OperationFinished
+    | ProvisionerStarted
+    | ProvisionerOutput
+    | ProvisionerFinished
+)
 InvocationStep = InvocationStarted | InvocationOutput | InvocationFinished
 
 _MAX_RUNNING_SHOWN: Final = 10
@@ -53,7 +61,7 @@ def duration(seconds: float) -> str:
     return f"{hours}h{minutes}m{rest}s" if hours else f"{minutes}m{rest}s" if minutes else f"{rest}s"
 
 
-def _subject(event: OperationStarted | OperationFinished) -> str:
+def _subject(event: OperationStarted | OperationOutput | OperationFinished) -> str:
     return f"{event.address} (deposed object {event.deposed})" if event.deposed else event.address
 
 
@@ -61,6 +69,9 @@ def step_text(event: Step) -> str:
     match event:
         case OperationStarted():
             return f"{_subject(event)}: {WORDS[event.operation][0]}..." + (f" [id={event.id}]" if event.id else "")
+        case OperationOutput():
+            # Several may run at once, so each line says whose it is.
+            return "\n".join(f"{_subject(event)}: {line}" for line in event.message.strip("\r\n").splitlines())
         case OperationFinished():
             outcome = f"{WORDS[event.operation][1]} {'errored' if event.failed else 'complete'}"
             named = f" [id={event.id}]" if event.id and event.operation != "delete" else ""

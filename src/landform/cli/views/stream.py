@@ -11,6 +11,7 @@ from landform.cli.terminal import Terminal
 from landform.cli.views.progress import InvocationStep, Progress, Step, reminder_text, step_text
 from landform.events import (
     OperationFinished,
+    OperationOutput,
     OperationStarted,
     ProvisionerFinished,
     ProvisionerOutput,
@@ -63,6 +64,9 @@ class MessageStream(Progress):
             case OperationFinished():
                 hook = _operation(event) | {"elapsed_seconds": round(event.seconds)}
                 self.send(f"{_family(event)}_{'errored' if event.failed else 'complete'}", text, hook=hook)
+            case OperationOutput():
+                hook = {"resource": resource_json(event.address), "action": event.operation, "output": event.message}
+                self.send("operation_output", text, hook=hook)
             case ProvisionerStarted():
                 self.send("provision_start", text, hook=_provisioner(event))
             case ProvisionerOutput():

@@ -57,7 +57,7 @@ class ResourceClient(Struct, kw_only=True):
         return null(self.schema.block.type)
 
     def announce(self, operation: Operation, value: Value = NULL) -> Progress:
-        return Progress(self.emit, self.slot, operation, value)
+        return Progress(self.emit, self.site, self.slot, operation, value)
 
     def can_call_with(self, config: Value) -> bool:
         """Whether all that a read or an open needs is known."""

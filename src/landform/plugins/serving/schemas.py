@@ -21,8 +21,25 @@ def write_schemas(schema: ProviderSchema) -> pb.Schemas:
         provider=pb.Schema(block=_block(schema.config)),
         resources=_resources(schema.resources),
         data_sources=_resources(schema.data_sources),
+        ephemerals=_resources(schema.ephemerals),
+        actions=[
+            pb.Entry(name=each.name, encoded=pb.ActionSchema(schema=each.encoded).SerializeToString())
+            for each in _resources(schema.actions)
+        ],
         functions=write_functions(schema.functions),
-        capabilities=pb.Capabilities(schema_is_optional=True, plans_destroy=schema.plans_destroy),
+        capabilities=pb.Capabilities(
+            schema_is_optional=True, plans_destroy=schema.plans_destroy, moves_state=schema.moves_state
+        ),
+    )
+
+
+def write_identity_schemas(schema: ProviderSchema) -> pb.IdentitySchemas:
+    return pb.IdentitySchemas(
+        resources=[
+            pb.Entry(name=name, encoded=_identity(each.identity, each.identity_version).SerializeToString())
+            for name, each in schema.resources.items()
+            if each.identity
+        ]
     )
 
 
@@ -35,6 +52,20 @@ def _resources(schemas: Mapping[str, ResourceSchema]) -> list[pb.Entry]:
         pb.Entry(name=name, encoded=pb.Schema(version=each.version, block=_block(each.block)).SerializeToString())
         for name, each in schemas.items()
     ]
+
+
+def _identity(block: Block, version: int) -> pb.IdentitySchema:
+    attributes = [
+        pb.IdentityAttribute(
+            name=name,
+            type=_type(each.type),
+            required=each.required,
+            optional=each.optional,
+            description=each.description,
+        )
+        for name, each in block.attributes.items()
+    ]
+    return pb.IdentitySchema(version=version, attributes=attributes)
 
 
 def _block(block: Block) -> pb.Block:

@@ -5,24 +5,42 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Final
 
 from grpclib.const import Cardinality, Handler
+from grpclib.protocol import H2Protocol
 from grpclib.server import Server, Stream
+from h2.settings import SettingCodes
 
 from landform.diagnostics import ConfigError
+from landform.loops import uncap_threads
 from landform.plugins.endpoint import COOKIE, COOKIE_NAME, socket_parent
-from landform.plugins.messages import Empty
-from landform.plugins.methods import CONSOLE, SHUTDOWN, ReplyT, RequestT
+from landform.plugins.messages import ActionEvent, Config, Empty
+from landform.plugins.methods import CONSOLE, INVOKE_ACTION, SHUTDOWN, ReplyT, RequestT
 from landform.plugins.serving.service import Service
 from landform.provider import Provider
 
 _PROTOCOL: Final = 6
 _WATCH_SECONDS: Final = 0.5
+_MOST_STREAMS: Final = 2**31 - 1
+
+
+class _Connection(H2Protocol):
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        # grpclib has no setting for this. At its 100, slow calls would hold up the rest, and even a request to stop.
+        self.connection._connection.update_settings({SettingCodes.MAX_CONCURRENT_STREAMS: _MOST_STREAMS})
+        self.connection.flush()
+
+
+class _Server(Server):
+    def _protocol_factory(self) -> H2Protocol:
+        usual = super()._protocol_factory()
+        return _Connection(usual.handler, usual.config, usual.h2_config)
 
 
 class _Routes:
@@ -43,9 +61,16 @@ class _Routes:
             for method, answer in self._service.routes()
         }
         return routes | {
+            INVOKE_ACTION.path(_PROTOCOL): Handler(self._invoke, Cardinality.UNARY_STREAM, Config, ActionEvent),
             SHUTDOWN: Handler(self._shut_down, Cardinality.UNARY_UNARY, Empty, Empty),
             CONSOLE: Handler(_no_console, Cardinality.UNARY_STREAM, Empty, Empty),
         }
+
+    async def _invoke(self, stream: Stream[Config, ActionEvent]) -> None:
+        if (request := await stream.recv_message()) is not None:
+            async with aclosing(self._service.invoke_action(request)) as events:
+                async for event in events:
+                    await stream.send_message(event)
 
     async def _shut_down(self, stream: Stream[Empty, Empty]) -> None:
         await stream.recv_message()
@@ -71,6 +96,7 @@ async def serve(make_provider: Callable[[], Provider], env: Mapping[str, str], a
         raise ConfigError("This is a plugin", "It is for OpenTofu or Terraform to start, not to be run by hand.")
     if str(_PROTOCOL) not in env.get("PLUGIN_PROTOCOL_VERSIONS", "").split(","):
         raise ConfigError("Unsupported plugin protocol", "This provider needs an engine that speaks protocol 6.")
+    uncap_threads(asyncio.get_running_loop())
     engine, service, finished = os.getppid(), Service(make_provider), asyncio.Event()
     with TemporaryDirectory(prefix="landform-", dir=socket_parent(env)) as folder:
         tls, certificate = None, ""
@@ -79,7 +105,7 @@ async def serve(make_provider: Callable[[], Provider], env: Mapping[str, str], a
 
             tls, certificate = server_context(client_certificate, Path(folder))
         address = os.path.join(folder, "plugin")
-        server = Server([_Routes(service, finished)])
+        server = _Server([_Routes(service, finished)])
         await server.start(path=address, ssl=tls)
         try:
             announce(f"1|{_PROTOCOL}|unix|{address}|grpc|{certificate}")
