@@ -39,7 +39,7 @@ def test_one_denial_stops_every_stack(project):
         assert all(each in plan.render(view) for each in ("No buckets.", "app/main.tf", "early.py:2", "data.bucket"))
     with pytest.raises(PolicyError, match="No buckets"):
         estate(project).apply(plan)
-    with pytest.raises(PolicyError, match="No buckets"):
+    with pytest.raises(PolicyError, match=r"app/main.tf:2: terraform_data.bucket in stack app: .*No buckets"):
         estate(project, policies="early.py").apply(estate(project).plan())
     done = run("landform", project.path, "all", "apply", "-jobs=1", "-policy=early.py", env=project.env, status=1)
     assert "No buckets" in done.stderr and "Only 'yes'" not in done.stdout
@@ -54,6 +54,14 @@ def test_a_saved_plan_runs_its_rules_on_each_final_plan(project):
         assert "runs on this stack's final plan" in plan.render(view)
     stacks = estate(project).apply(plan).stacks
     assert (stacks["net"].status, stacks["app"].reason) == ("applied", "Denied by a rule")
+
+
+def test_a_saved_plan_whose_rules_have_changed_applies_no_stack(project):
+    project.write(FILES)
+    plan = estate(project, policies="late.py").plan()
+    project.write({"late.py": FILES["early.py"]})
+    assert estate(project).apply(plan).stacks["net"].reason == "The plan's rules have changed"
+    assert not list(project.path.rglob("*.tfstate"))
 
 
 def test_what_an_estate_cannot_run_is_refused(project):

@@ -16,7 +16,7 @@ from landform.estate.discovery import discover
 from landform.estate.graph import Edge, Graph
 from landform.estate.jobs import Job
 from landform.estate.listing import Stack, public_stack
-from landform.estate.policies import check_loads, policy_paths, refuse_denied
+from landform.estate.policies import check_loads, check_previews, policy_paths, refuse_denied
 from landform.estate.results import EstatePlan, EstateResult
 from landform.estate.selection import select
 from landform.estate.site import Site
@@ -170,12 +170,9 @@ class Estate:
             raise TypeError(f"apply takes an EstatePlan or the path of a plan file, not {type(plan).__name__}")
         planned = plan._job
         self._check_is_ours(planned)
-        if plan.is_denied:
-            refuse_denied(plan.stacks)
+        refuse_denied(plan.stacks)
         if self._policies and plan is not self._checked:
-            # These rules have not seen it, and a denial of a late stack must stop the early ones too.
-            check_loads(self._site, self._policies)
-            refuse_denied(self._run(replace(planned, site=self._site, previews=MemoryPreviews())))
+            check_previews(self._site, self._policies, planned)
         settled = {name: each for name, each in plan.stacks.items() if not each.succeeded}
         task = replace(planned.task, operation="apply")
         return EstateResult(self._run(replace(planned, site=self._site, task=task, settled=settled)))

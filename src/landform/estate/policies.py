@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
+from functools import partial
 
-from landform.diagnostics import ConfigError, Error
+from landform.diagnostics import ConfigError, Diagnostic, Error
+from landform.estate.jobs import Job
 from landform.estate.site import Site
 from landform.estate.tasks import StackResult
 
@@ -31,8 +33,30 @@ def check_loads(site: Site, paths: list[str]) -> None:
 
 
 def refuse_denied(results: Mapping[str, StackResult]) -> None:
-    from landform.render.estate.diagnostics import with_stacks
+    _refuse([(name, each) for name, result in results.items() for each in result.diagnostics if each.kind == "policy"])
 
-    found = [(name, each) for name, result in results.items() for each in result.diagnostics if each.kind == "policy"]
+
+def check_previews(site: Site, paths: list[str], job: Job) -> None:
+    """For rules that the plan was not made with: a denial of a late stack must stop the early ones too."""
+    from landform.estate.opening import from_root
+    from landform.operations.saved_config import saved_config
+    from landform.plans.file import decode_plan
+    from landform.policy.enforcing import denials_of_preview
+    from landform.policy.rulebook import Rulebook
+
+    found: list[tuple[str, Diagnostic]] = []
+    for name in job.names:
+        if data := job.previews.get(name, "plan"):
+            preview, folder = decode_plan(data, f'The preview of "{name}"'), job.graph.by_name[name].path
+            load_config = partial(saved_config, preview, site.context(folder))
+            # Loaded for each stack, as in the stacks' own runs, since a rule may keep what it has seen.
+            denials = denials_of_preview(Rulebook(site.root, paths), preview, load_config)
+            found += [(name, each) for each in from_root(denials, folder)]
+    _refuse(found)
+
+
+def _refuse(found: list[tuple[str, Diagnostic]]) -> None:
     if found:
+        from landform.render.estate.diagnostics import with_stacks
+
         raise Error(with_stacks(found))

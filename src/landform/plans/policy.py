@@ -23,7 +23,8 @@ class Finding(Struct, frozen=True, kw_only=True):
 
     def __str__(self) -> str:
         subject = " ".join(filter(None, [self.address, self.at and f"({self.at})"]))
-        return f"{subject}{subject and ': '}{self.message} [{self.rule}, {self.rule_at}]"
+        message = " ".join(self.message.split())
+        return f"{subject}{subject and ': '}{message} [{self.rule}, {self.rule_at}]"
 
 
 def as_diagnostic(finding: Finding, at: Range | None = None) -> Diagnostic:

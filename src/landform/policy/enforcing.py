@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Final
 
 from msgspec.structs import replace
 
 from landform.addresses import InstanceAddress
+from landform.config.model import Config
 from landform.diagnostics import Diagnostic, PolicyError, Range
 from landform.engine.apply.steps import behind_deletes, build_steps
 from landform.engine.evaluate.run import Run
 from landform.engine.graph.model import Graph
-from landform.plans.echoes import Echoes
+from landform.plans.echoes import Echoes, hidden_in_plan
 from landform.plans.invocations import PlannedInvocation
 from landform.plans.model import Action, Changeset, PlanFailed, ResourceChange
 from landform.plans.policy import Finding, as_diagnostic
@@ -95,8 +96,7 @@ class Enforcer:
             found = list(self._judge.invocation(each))
             self._note_planned(found, each.address, each.slot if comes_first else None, is_preview)
         if found := list(self._judge.plan(plan.changes, plan.invocations, plan.workspace, plan.options.mode)):
-            addresses = [each.address for each in plan.changes] + [each.address for each in plan.invocations]
-            by_text: dict[str | None, InstanceAddress] = {str(each): each for each in addresses}
+            by_text = _addresses(plan)
             for finding in found:
                 self._note([finding], by_text.get(finding.address), _WAITS_FOR_STACKS if is_preview else _WHOLE_PLAN)
 
@@ -115,7 +115,7 @@ class Enforcer:
     def _note(self, found: Iterable[Finding], address: InstanceAddress | None, fate: str) -> None:
         """`fate` is that of a rule that has read an unknown."""
         for each in found:
-            at = self._range(address) if address else None
+            at = _block_range(self._run.config, address) if address else None
             verdict, message = each.verdict, self._echoes.in_text(each.message)
             if verdict == "waiting":
                 verdict = "waiting" if fate in (_WAITS, _WAITS_FOR_STACKS) else "denied"
@@ -135,12 +135,6 @@ class Enforcer:
     def _denials(self) -> list[Diagnostic]:
         return [as_diagnostic(finding, at) for finding, at in self._found.items() if finding.verdict == "denied"]
 
-    def _range(self, address: InstanceAddress) -> Range | None:
-        if (config := self._run.config.descendant(address.module.path)) is None:
-            return None
-        block = config.module.resources.get(address.resource) or config.module.actions.get(address.resource)
-        return block.range if block else None
-
     @cached_property
     def _graph(self) -> Graph:
         return self._run.graph()
@@ -148,3 +142,29 @@ class Enforcer:
     @cached_property
     def _behind_deletes(self) -> set[int]:
         return behind_deletes(self._graph, self._changeset)
+
+
+def denials_of_preview(rulebook: Rulebook, preview: Changeset, load_config: Callable[[], Config]) -> list[Diagnostic]:
+    """What can be told without a provider. A rule that waits is left to the stack's final plan."""
+    judge, plan = Judge(rulebook), hidden_in_plan(preview)
+    found = [finding for each in plan.changes for finding in judge.change(each)]
+    found += [finding for each in plan.invocations for finding in judge.invocation(each)]
+    found += judge.plan(plan.changes, plan.invocations, plan.workspace, plan.options.mode)
+    if not (denied := [each for each in found if each.verdict == "denied"]):
+        return []
+    config, by_text = load_config(), _addresses(plan)
+    return [
+        as_diagnostic(each, _block_range(config, by_text[each.address]) if each.address else None) for each in denied
+    ]
+
+
+def _addresses(plan: Changeset) -> dict[str | None, InstanceAddress]:
+    addresses = [each.address for each in plan.changes] + [each.address for each in plan.invocations]
+    return {str(each): each for each in addresses}
+
+
+def _block_range(root: Config, address: InstanceAddress) -> Range | None:
+    if (config := root.descendant(address.module.path)) is None:
+        return None
+    block = config.module.resources.get(address.resource) or config.module.actions.get(address.resource)
+    return block.range if block else None
