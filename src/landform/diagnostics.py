@@ -10,25 +10,26 @@ deep-copied takes its file's name and its own two positions along, and none of t
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from itertools import accumulate
 from typing import Any, ClassVar, Final, Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 
 class SourceFile:
     """A named text. Lines are counted only when an error needs them. Those of a secret file are never shown."""
 
-    __slots__ = ("_line_starts", "is_secret", "name", "text")
+    __slots__ = ("_line_starts", "is_secret", "name", "origin_of", "text")
 
     def __init__(self, name: str, text: str, *, is_secret: bool = False) -> None:
         self.name = name
         self.text = text
         self.is_secret = is_secret
+        self.origin_of: Callable[[int], Range | None] | None = None  # in a generated file: what a line was made from
         self._line_starts: list[tuple[int, int]] = []  # in characters and in bytes
 
     def __repr__(self) -> str:
@@ -85,11 +86,17 @@ class Range(Struct, frozen=True, gc=False):
     def text(self) -> str:
         return self.file.text[self.start : self.end]
 
+    @property
+    def origin(self) -> Range:
+        """Where the user wrote this, which is elsewhere if the file is generated."""
+        return (self.file.origin_of and self.file.origin_of(self.line)) or self
+
     def through(self, last: Range) -> Range:
         return Range(self.file, self.start, last.end)
 
     def __str__(self) -> str:
-        return f"{self.filename}:{self.line}"
+        origin = self.origin
+        return f"{origin.filename}:{origin.line}"
 
     def __reduce__(self) -> tuple[type[Range], tuple[SourceFile, int, int]]:
         positions = {offset: self.file.position(offset) for offset in (self.start, self.end)}
@@ -129,6 +136,10 @@ class Diagnostic(Struct, frozen=True):
     attribute: tuple[str | int, ...] = ()
     kind: Kind | None = None
     values: Values = ()
+
+    def __post_init__(self) -> None:
+        if self.at and self.at.file.origin_of:
+            force_setattr(self, "at", self.at.origin)
 
     @property
     def is_error(self) -> bool:

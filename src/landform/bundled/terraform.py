@@ -84,16 +84,22 @@ def _holds_store(attributes: bytes) -> bool:
     return False
 
 
+def builtin_schema(*, with_store: bool) -> ProviderSchema:
+    if not with_store:
+        return _SCHEMA
+    from landform.bundled.data_store import STORE
+
+    data = replace(_SCHEMA.resources["terraform_data"], block=Block(_DATA.attributes, {"store": STORE}))
+    return replace(_SCHEMA, resources={"terraform_data": data})
+
+
 class BuiltinProvider:
     def __init__(self, read_state: StateReader, *, with_store: bool = False) -> None:
-        self._read_state, self._data = read_state, _SCHEMA.resources["terraform_data"]
-        if with_store:
-            from landform.bundled.data_store import STORE
-
-            self._data = replace(self._data, block=Block(_DATA.attributes, {"store": STORE}))
+        self._read_state, self._schema = read_state, builtin_schema(with_store=with_store)
+        self._data = self._schema.resources["terraform_data"]
 
     async def schema(self) -> ProviderSchema:
-        return replace(_SCHEMA, resources={"terraform_data": self._data})
+        return self._schema
 
     async def validate_config(self, config: Value) -> Diagnostics:
         return ()

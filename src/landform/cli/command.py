@@ -30,7 +30,7 @@ COMMON_FLAGS: Final = (
     Flag("consolidate-warnings", default=True),
     Flag("consolidate-errors"),
     Flag("deprecation", value="module:LEVEL"),
-    Flag("local-providers", "Refuse to run the Python files in providers/.", default=True),
+    Flag("local-providers", "Refuse to run *.tf.py and the Python files in providers/.", default=True),
 )
 VARIABLE_FLAGS: Final = (
     Flag("var", "Set a variable of the root module. May be repeated.", "'NAME=VALUE'"),

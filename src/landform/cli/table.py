@@ -21,6 +21,7 @@ COMMANDS: Final = {
     "destroy": "apply:DESTROY",
     "fmt": "fmt",
     "force-unlock": "force_unlock",
+    "generate": "generate",
     "get": "get",
     "graph": "graph",
     "import": "import_",

@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from landform.addresses import ModulePath, module_text
 from landform.config.constants import check_constants
-from landform.config.files import Files
+from landform.config.files import Files, Generate
 from landform.config.inputs import Inputs
 from landform.config.model import Config, Module, ModuleCall
 from landform.config.module import read_module
@@ -46,10 +46,15 @@ Locator = Callable[[ModuleRequest], str]
 
 
 def load_module(
-    root: Path, directory: str = ".", sources: dict[str, bytes] | None = None, *, lenient: bool = False
+    root: Path,
+    directory: str = ".",
+    sources: dict[str, bytes] | None = None,
+    *,
+    lenient: bool = False,
+    generate: Generate | None = None,
 ) -> Module:
     """Loads one module, without those that it calls. Given `sources`, it does not read the disk."""
-    return read_module(Files(root, sources), directory, is_root=directory == ".", lenient=lenient)
+    return read_module(Files(root, sources, generate), directory, is_root=directory == ".", lenient=lenient)
 
 
 def load_config(
@@ -62,12 +67,17 @@ def load_config(
     sources: dict[str, bytes] | None = None,
     directory: str = ".",
     lenient: bool = False,
+    generate: Generate | None = None,
+    is_installed: bool = False,
 ) -> Config:
     """Loads the whole tree. Given `sources`, taken from an earlier `Config`, it does not read the disk.
 
-    With `lenient`, some faults pass (`Problems.late`), so the result must not be planned.
+    With `lenient`, some faults pass (`Problems.late`), so the result must not be planned. `is_installed` says that
+    `directory` holds a module from elsewhere.
     """
-    files = Files(root, sources)
+    files = Files(root, sources, generate)
+    if is_installed:
+        files.installed.add(directory)
     loader = _TreeLoader(files, locate, lenient)
     config = Config(module=loader.module(directory), sources=files.sources)
     loader.add_children(config, StaticValues.of_root(config.module, inputs, functions, workspace), (directory,))
@@ -111,6 +121,8 @@ class _TreeLoader:
                 directory = posixpath.normpath(self._locate(request))
                 origin = directory if is_local_source(request.source) else f"{request.source} {request.version}"
                 _check_recursion(origin, ancestors, call)
+                if not is_local_source(request.source) or config.module.directory in self._files.installed:
+                    self._files.installed.add(directory)
                 child = config.children[name] = Config(
                     module=self._called_module(directory, call),
                     path=request.path,

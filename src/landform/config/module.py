@@ -5,7 +5,7 @@ from __future__ import annotations
 from landform.config.calls import read_call
 from landform.config.compatibility import check_compatibility
 from landform.config.declarations import Declarations
-from landform.config.files import Files, is_override
+from landform.config.files import ORIGINS, Files, is_override
 from landform.config.model import Local, Module, ProviderRef, ResourceBlock
 from landform.config.named_values import read_output, read_variable
 from landform.config.problems import Problems
@@ -46,7 +46,7 @@ def _declarations(files: Files, paths: list[str], problems: Problems) -> Declara
     overrides: list[Body] = []
     for path in paths:
         with problems:
-            (overrides if is_override(path) else primary).append(parse_file(path, files.read(path)))
+            (overrides if is_override(path) else primary).append(_parsed(files, path))
     with problems:
         check_compatibility(primary, overrides)
     problems.raise_errors()
@@ -55,6 +55,15 @@ def _declarations(files: Files, paths: list[str], problems: Problems) -> Declara
         with problems:
             declarations.add(file, override=index >= len(primary))
     return declarations
+
+
+def _parsed(files: Files, path: str) -> Body:
+    body = parse_file(path, files.read(path))
+    if origins := files.sources.get(path + ORIGINS):
+        from landform.config.origins import origin_finder
+
+        body.range.file.origin_of = origin_finder(origins)
+    return body
 
 
 def _add_block(module: Module, block: Block, problems: Problems) -> None:

@@ -24,6 +24,10 @@ def module_requirements(module: Module) -> dict[ProviderSource, list[str]]:
     return provider_requirements(Config(module=module))
 
 
+def provider_names(module: Module) -> set[str]:
+    return {name for name, _ in _mentions(Config(module=module))}
+
+
 def _mentions(config: Config) -> Iterator[tuple[str, str | None]]:
     module = config.module
     yield from [(name, requirement.version) for name, requirement in module.required_providers.items()]

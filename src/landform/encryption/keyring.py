@@ -132,4 +132,4 @@ def _discreetly(place: Range) -> Iterator[None]:
     try:
         yield
     except Error as error:
-        raise Error(replace(each, at=withheld(each.at or place)) for each in error.diagnostics) from None
+        raise Error(replace(each, at=withheld(each.at or place.origin)) for each in error.diagnostics) from None

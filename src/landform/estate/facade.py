@@ -67,7 +67,13 @@ class Estate:
         limits = dict(parallelism_for or {})
         Settings(parallelism=parallelism, parallelism_for=limits, deprecations=deprecations).check()
         environment = dict(os.environ if env is None else env)
-        self._site = Site(Path(path).absolute(), environment, several(var_flags), values_of(variables or {}))
+        self._site = Site(
+            Path(path).absolute(),
+            environment,
+            several(var_flags),
+            values_of(variables or {}),
+            local_providers=local_providers,
+        )
         self._patterns, self._changed_since, self._jobs = several(stacks), changed_since, jobs or _cores()
         self._options = {
             "parallelism": parallelism,

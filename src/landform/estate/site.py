@@ -16,6 +16,7 @@ class Site(Struct, frozen=True):
     var_flags: tuple[str, ...] = ()  # "-var=NAME=VALUE" or "-var-file=FILE", where FILE is from the root
     variables: Mapping[str, object] = {}
     needs_no_init: bool = False  # whether a backend block is taken as it stands, whatever an `init` has saved
+    local_providers: bool = True  # whether discovery may run Python files
 
     def __repr__(self) -> str:
         return f"Site({str(self.root)!r})"  # the rest may hold secrets

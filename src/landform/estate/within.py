@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Final
 
+from landform.config.files import ORIGINS
 from landform.plans.invocations import PlannedInvocation
 from landform.plans.model import Action, Changeset, ResourceChange
 from landform.plans.rules.consistency import differences
@@ -158,4 +159,4 @@ def changed_upstreams(reviewed: Mapping[str, Value], final: Mapping[str, Value])
 
 def _texts(sources: Mapping[str, bytes]) -> dict[str, bytes]:
     """Checkouts may differ in their line endings."""
-    return {name: data.replace(b"\r\n", b"\n") for name, data in sources.items()}
+    return {name: data.replace(b"\r\n", b"\n") for name, data in sources.items() if not name.endswith(ORIGINS)}

@@ -78,7 +78,7 @@ class Expression:
         """The error, with the values added to each diagnostic that is about this whole expression."""
         return Error(
             replace(each, values=each.values or self.values_in(scope, names_secrets=True))
-            if each.at == self.range
+            if each.at == self.range.origin
             else each
             for each in error.diagnostics
         )

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from landform.config.inputs import Inputs
 from landform.config.loader import Locator
@@ -24,7 +25,7 @@ from landform.install.providers.installer import install_providers
 from landform.operations.backend_init import Override, init_backend
 from landform.operations.installation import module_locator
 from landform.operations.providers import Requirements, requirements_of
-from landform.operations.session import Session
+from landform.operations.session import Building, Session
 from landform.operations.suite_modules import modules_of_tests
 from landform.state.model import Snapshot
 
@@ -86,31 +87,57 @@ def _initialise(session: Session, options: InitOptions) -> bool:
 
         copy_module(context, options.from_module)
     inputs = session.inputs()
-    with _modules(session, options) as locate:
-        config = session.config(inputs, locate, lenient=True)
-        tested = modules_of_tests(session, inputs, locate, options.test_directory)
+    # What was just copied is from elsewhere, and nobody has read its Python yet.
+    building = Building(session, "stored" if options.from_module else "outline", writes=not options.lockfile_readonly)
+    with building:
+        config, *tested = _load(session, inputs, options, building)
+    if has_python := bool(building.built):
+        from landform.operations.generation import announce, rebuild, refresh_bindings
+
+        announce(session, building.written)
+        load = partial(_load, session, inputs, replace(options, upgrade=False))
+        if building.outlined:
+            install = partial(_install, session, options, Snapshot(), is_final=False)
+            install([config, *tested])
+            announce(session, refresh_bindings(session, [config, *tested], building.outlined))
+            (config, *tested), written = rebuild(session, building, load, install)
+            announce(session, written)
     if not config.module.files and not tested:
         return False
     state = _prepare_backend(session, config.module, inputs, options) if options.backend else Snapshot()
-    context.emit(Notice("Initializing provider plugins..."))
-    shared = _shares_folder(session, options)
-    selected = install_providers(
-        context,
-        _requirements(config, state, tested),
-        upgrade=options.upgrade,
-        plugin_dirs=options.plugin_dirs,
-        lockfile_readonly=options.lockfile_readonly,
-        prune=not shared,
-    )
-    session.kept_providers = selected if shared else None
+    _install(session, options, state, [config, *tested])
+    if has_python and (written := refresh_bindings(session, [config, *tested])):
+        announce(session, written + rebuild(session, building, load)[1])
     return True
 
 
+def _load(session: Session, inputs: Inputs, options: InitOptions, building: Building) -> list[Config]:
+    """The configuration, and then the modules that its tests use."""
+    with _modules(session, options) as locate:
+        config = session.config(inputs, locate, lenient=True, building=building)
+        return [config, *modules_of_tests(session, inputs, locate, building, options.test_directory)]
+
+
+def _install(
+    session: Session, options: InitOptions, state: Snapshot, configs: Sequence[Config], *, is_final: bool = True
+) -> None:
+    session.context.emit(Notice("Initializing provider plugins..."))
+    shared = _shares_folder(session, options)
+    selected = install_providers(
+        session.context,
+        _requirements(configs[0], state, configs[1:]),
+        upgrade=options.upgrade,
+        plugin_dirs=options.plugin_dirs,
+        lockfile_readonly=options.lockfile_readonly,
+        prune=is_final and not shared,
+    )
+    session.kept_providers = selected if shared else None
+
+
 def install_modules(session: Session, upgrade: bool, test_directory: str | None = None) -> None:
-    inputs = session.inputs()
-    with _taking_turns(session.context.directory), _modules(session, InitOptions(upgrade=upgrade)) as locate:
-        session.config(inputs, locate, lenient=True)
-        modules_of_tests(session, inputs, locate, test_directory)
+    inputs, options = session.inputs(), InitOptions(upgrade=upgrade, test_directory=test_directory)
+    with _taking_turns(session.context.directory), Building(session, "outline") as building:
+        _load(session, inputs, options, building)
 
 
 def _requirements(config: Config, state: Snapshot, tested: Sequence[Config]) -> Requirements:

@@ -13,7 +13,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from landform.config.files import Files
+from landform.config.files import ORIGINS, Files
 from landform.config.inputs import VarFile, automatic_files, explicit_names
 from landform.config.model import Config
 from landform.context import Context
@@ -65,7 +65,7 @@ def _differing_files(directory: Path, changeset: Changeset, origin: Origin) -> I
     own = set(Files(directory, None).of_module("."))
     if not own:  # only the plan was carried here
         return
-    planned = changeset.sources
+    planned = {name: data for name, data in changeset.sources.items() if not name.endswith(ORIGINS)}
     # Installed modules lie in a hidden folder, and a fresh checkout may have none or newer ones.
     written = {name for name in planned if not any(part[0] == "." and part != ".." for part in Path(name).parts)}
     for name in own | {name for name in written if "/" not in name or (directory / name).is_file()}:

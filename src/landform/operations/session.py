@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Final, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from landform.storage.backends.registry import BackendSettings
     from landform.storage.codec import StateCodec
     from landform.storage.store import Store
+    from landform.tfpy.builder import Builder, Built, Mode
 
 GivenValues = Mapping[str, tuple[Value, Range | None]]
 
@@ -45,7 +46,7 @@ _LOCAL_PROVIDERS: Final = "LANDFORM_LOCAL_PROVIDERS"
 class Settings(Struct, frozen=True, kw_only=True):
     assignments: Sequence[Assignment] = ()
     python_providers: Mapping[str, object] = {}
-    local_providers: bool = True  # whether `providers/*.py` beside the configuration may be run
+    local_providers: bool = True  # whether `providers/*.py` and `*.tf.py` may be run
     backend_config: Sequence[Override] = ()
     state: StateOptions = StateOptions()
     parallelism: int = 10
@@ -80,6 +81,7 @@ class Session:
         self.remembered_policy: Policy | None = None  # that of the preview which its plan is to follow
         self._shared = SharedStore()
         self._answers: dict[str, str] = {}
+        self._built_for_lock: dict[str, Built] = {}
 
     @cached_property
     def backend_choice(self) -> BackendChoice:
@@ -111,10 +113,20 @@ class Session:
         """For the commands that only need to find the state, which go on beside a fault that `init` lets pass."""
         return load_module(self.context.directory, lenient=True)
 
-    def config(self, inputs: Inputs | None = None, locate: Locator | None = None, *, lenient: bool = False) -> Config:
+    def config(
+        self,
+        inputs: Inputs | None = None,
+        locate: Locator | None = None,
+        *,
+        lenient: bool = False,
+        building: Building | None = None,
+    ) -> Config:
+        """Runs the Python files and keeps their JSON current, unless the caller's `building` is to do otherwise."""
         from landform.operations.installation import module_locator
 
-        with self.context.timed("Load the configuration"):
+        earlier, self._built_for_lock = self._built_for_lock, {}
+        scope = nullcontext(building) if building else Building(self, "write", earlier)
+        with self.context.timed("Load the configuration"), scope as building:
             return load_config(
                 self.context.directory,
                 inputs=inputs or self.inputs(),
@@ -122,7 +134,15 @@ class Session:
                 functions=self.functions(),
                 workspace=current_workspace(self.context),
                 lenient=lenient,
+                generate=building.sources,
             )
+
+    def _built_root_module(self) -> Module:
+        """Python may name the backend, so it runs before an apply takes the lock. The plan that follows reuses that."""
+        with Building(self, "memory") as building:
+            module = load_module(self.context.directory, lenient=True, generate=building.sources)
+        self._built_for_lock = building.built
+        return module
 
     def backend(self, module: Module, inputs: Inputs | None = None) -> BackendSettings | None:
         from landform.operations.storage import configured_backend
@@ -181,11 +201,18 @@ class Session:
             with self._shared.running(), self.hold_lock(operation, module, inputs) as store:
                 yield store
 
-    def hold_lock(
-        self, operation: str, module: Module | None = None, inputs: Inputs | None = None
-    ) -> AbstractContextManager[Store]:
+    @contextmanager
+    def hold_lock(self, operation: str, module: Module | None = None, inputs: Inputs | None = None) -> Iterator[Store]:
         """Keeps the lock for the operations to come, which may run on any thread."""
-        return self._shared.holding(operation, partial(self._open_store, module, inputs))
+
+        def open_store() -> Store:
+            return self._open_store(module or (self._built_root_module() if operation == "apply" else None), inputs)
+
+        try:
+            with self._shared.holding(operation, open_store) as store:
+                yield store
+        finally:
+            self._built_for_lock = {}
 
     def _open_store(self, module: Module | None, inputs: Inputs | None) -> Store:
         from landform.storage.opening import store_at
@@ -195,6 +222,44 @@ class Session:
         store = store_at(self.context, self.settings.state, settings, current_workspace(self.context), codec)
         store.is_interrupted = lambda: self.interrupt.requested
         return store
+
+
+class Building:
+    """One load's Python files, whose JSON is written if its block succeeds. It loads nothing until it meets one."""
+
+    def __init__(self, session: Session, mode: Mode, earlier: dict[str, Built] | None = None, *, writes: bool = True):
+        self._session, self._mode, self._earlier, self._writes = session, mode, earlier or {}, writes
+        self._builder: Builder | None = None
+        self.written: list[str] = []
+
+    def again(self, mode: Mode) -> Building:
+        return Building(self._session, mode, writes=self._writes)
+
+    def sources(self, directory: str, names: Collection[str]) -> Mapping[str, bytes]:
+        if self._builder is None:
+            from landform.tfpy.builder import Builder
+
+            session = self._session
+            allowed = session.settings.local_providers
+            self._builder = Builder(session.context, session.interrupt, self._mode, self._earlier, is_allowed=allowed)
+        return self._builder.sources(directory, names)
+
+    @property
+    def built(self) -> dict[str, Built]:
+        return self._builder.built if self._builder else {}
+
+    @property
+    def outlined(self) -> set[str]:
+        return self._builder.outlined if self._builder else set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        if self._builder:
+            self._builder.close()
+            if not failure:
+                self.written = self._builder.finish(writes=self._writes)
 
 
 def _allows_local_providers(context: Context) -> bool:

@@ -13,7 +13,7 @@ from landform.config.suites.model import RunBlock, Suite
 from landform.config.suites.reader import read_suites
 from landform.diagnostics import Error, warning
 from landform.operations.installation import module_locator
-from landform.operations.session import Session
+from landform.operations.session import Building, Session
 from landform.operations.suite_modules import load_other_module
 from landform.plans.echoes import Echoes
 from landform.tftest.results import Evidence, FailedCleanup, Observer, Results, RunResult, SuiteResult
@@ -31,13 +31,15 @@ class SuiteRunner:
         self._cleaning = Session(session.context, session.settings)
         self._directory = posixpath.normpath(directory or DEFAULT_DIRECTORY)
         self._inputs = session.inputs()
-        self._root = session.config(self._inputs)
+        self._session = session
         self._locate = module_locator(session.context)
 
     def run(self, only: Sequence[str] = ()) -> Results:
-        suites = read_suites(self._context.directory, self._select(only))
         # Every module is loaded first, so that a missing `init` is found before anything is created.
-        configs = [[self._config(suite, run) for run in suite.runs] for suite in suites]
+        with Building(self._session, "write") as building:
+            self._root = self._session.config(self._inputs, building=building)
+            suites = read_suites(self._context.directory, self._select(only))
+            configs = [[self._config(suite, run, building) for run in suite.runs] for suite in suites]
         self._observer.found({suite.path: [run.name for run in suite.runs] for suite in suites})
         with self._interrupt.watched_by(self._pass_on_interrupt):
             results = [self._run_suite(*each) for each in zip(suites, configs, strict=True)]
@@ -57,11 +59,11 @@ class SuiteRunner:
             context.warn(warning("Unknown test file", f"{name} is not a test file. Give its path from the module."))
         return [path for path in found if path in wanted or not wanted]
 
-    def _config(self, suite: Suite, run: RunBlock) -> Config:
+    def _config(self, suite: Suite, run: RunBlock, building: Building) -> Config:
         if run.module is None:
             return self._root
         key = module_key(suite.path, run.name)
-        return load_other_module(self._testing, self._inputs, self._locate, key, run.module)
+        return load_other_module(self._testing, self._inputs, self._locate, building, key, run.module)
 
     def _inputs_for(self, suite: Suite) -> Inputs:
         """In both peers, the test directory's own variable files outrank even the command line."""

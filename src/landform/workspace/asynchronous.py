@@ -103,6 +103,7 @@ class AsyncWorkspace:
     render_providers = _awaited(Workspace.render_providers)
     render_modules = _awaited(Workspace.render_modules)
     provider_schemas = _awaited(Workspace.provider_schemas)
+    generate = _awaited(Workspace.generate)
     install_modules = _awaited(Workspace.install_modules)
     lock_providers = _awaited(Workspace.lock_providers)
     mirror_providers = _awaited(Workspace.mirror_providers)

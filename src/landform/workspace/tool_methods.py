@@ -120,6 +120,18 @@ class ToolMethods(WorkspaceBase):
 
         install_modules(self._session, upgrade, path_text(test_directory))
 
+    def generate(self, *, check: bool = False) -> list[str]:
+        """Writes `bindings/`, and the JSON of each Python file. Returns the paths that it changed.
+
+        With `check` it writes nothing, and raises if any JSON is missing or out of date.
+        """
+        from landform.operations.generation import check_generated, generate
+
+        if not check:
+            return generate(self._session)
+        check_generated(self._session)
+        return []
+
     def lock_providers(
         self,
         *providers: str,

@@ -6,12 +6,13 @@ import os
 import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Final
 
 from landform.config.arguments import constant
-from landform.config.files import Files, configuration_among
+from landform.config.files import Files, Generate, configuration_among
 from landform.config.loader import is_local_source
 from landform.config.model import Module
 from landform.config.module import read_module
@@ -26,12 +27,17 @@ _NOT_THE_USERS: Final = ("node_modules", "terraform.tfstate.d")
 class Folders:
     """A folder is named by its real path from the estate's root, and so are the files in its diagnostics."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, generate: Generate | None = None) -> None:
         self.root = Path(os.path.realpath(root))
-        self.files = Files(self.root, None)
+        self.files = Files(self.root, None, generate)
         self._read: dict[tuple[str, bool], Module | Error] = {}
         self._installed: dict[bytes, Module] = {}
         self._real: dict[str, str] = {}
+
+    @cached_property
+    def as_stored(self) -> Folders:
+        """The same folders, with each Python file's JSON as it is on the disk."""
+        return Folders(self.root)
 
     def real(self, path: str) -> str:
         if path not in self._real:
@@ -53,6 +59,7 @@ class Folders:
 
     def installed_module(self, folder: str) -> Module:
         """Each stack has its own copy of a remote module, so copies are told by their content."""
+        self.files.installed.add(folder)
         contents = [(posixpath.basename(path), self.files.read(path)) for path in self.files.of_module(folder)]
         digest = sha256(repr(contents).encode()).digest()
         if digest not in self._installed:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 
 from landform.config.arguments import constant
@@ -19,17 +19,25 @@ def uncalled(folders: Folders, found: Collection[str], file: EstateFile) -> list
 
     An excluded folder's calls count too, or its modules would turn into stacks. But it hides no folder with a backend.
     """
-    calls = {folder: set(_called_by(folders, folder)) - {folder} for folder in found}
+
+    def view(folder: str) -> Folders:
+        """An excluded folder's Python is not run."""
+        return folders.as_stored if file.excludes(folder) else folders
+
+    def has_backend(folder: str) -> bool:
+        return _has_backend(view(folder), folder)
+
+    calls = {folder: set(_called_by(view(folder), folder)) - {folder} for folder in found}
     fixtures: set[str] = set()
     for folder in found:
         # A broken test file may hide a fixture, which would then be applied.
         with suppress(*[Error] if file.excludes(folder) else []):
-            fixtures.update(_fixtures_of(folders, folder, calls))
+            fixtures.update(_fixtures_of(folders, folder, calls, has_backend))
     modules = {
         each
         for folder in calls.keys() - fixtures
         for each in calls[folder]
-        if not (file.excludes(folder) and _has_backend(folders, each))
+        if not (file.excludes(folder) and has_backend(each))
     }
     return [each for each in found if each not in modules and each not in fixtures and not file.excludes(each)]
 
@@ -46,7 +54,7 @@ def _called_by(folders: Folders, folder: str) -> Iterator[str]:
     try:
         calls = folders.module(folder).calls.values()
     except Error:  # reported if a stack needs the folder
-        for path in folders.files.of_module(folder):
+        for path in folders.as_stored.files.of_module(folder):
             with suppress(Error):
                 yield from (folders.called(folder, source) for source in calls_in(path, folders.files.read(path)))
         return
@@ -57,11 +65,13 @@ def _called_by(folders: Folders, folder: str) -> Iterator[str]:
                 yield folders.called(folder, source)
 
 
-def _fixtures_of(folders: Folders, folder: str, calls: dict[str, set[str]]) -> Iterable[str]:
+def _fixtures_of(
+    folders: Folders, folder: str, calls: dict[str, set[str]], has_backend: Callable[[str], bool]
+) -> Iterable[str]:
     """What the folder's tests load, and what that calls. The folder under test stays, as does one with a backend."""
     pending, seen = list(_loaded_by_tests(folders, folder)), set()
     while pending:
-        if (each := pending.pop()) not in seen and each != folder and not _has_backend(folders, each):
+        if (each := pending.pop()) not in seen and each != folder and not has_backend(each):
             seen.add(each)
             pending += calls.get(each, ())
     return seen

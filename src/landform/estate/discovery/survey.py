@@ -6,8 +6,10 @@ import os
 import posixpath
 from collections import Counter
 from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from landform.config.problems import Problems
 from landform.diagnostics import ConfigError, Diagnostic, Error, did_you_mean
@@ -18,6 +20,10 @@ from landform.estate.discovery.stacks import Found, StackReader
 from landform.estate.estate_file import ESTATE_FILE, Entry, EstateFile, read_estate_file
 from landform.estate.graph import Graph, ordered
 from landform.estate.site import Site
+from landform.operations.session import Building, Session, Settings
+
+if TYPE_CHECKING:
+    from landform.tfpy.builder import Built
 
 
 class Survey(Struct, frozen=True):
@@ -28,20 +34,28 @@ class Survey(Struct, frozen=True):
     folders: Folders
     configured: frozenset[str]  # every folder with configuration
     found: Mapping[str, Found]
+    built: Mapping[str, Built]  # of each Python file, by its JSON's path
 
 
 def discover(site: Site) -> Survey:
     if not site.root.is_dir():
         raise ConfigError("No such directory", f"{site.root} is not a directory.")
-    problems, file, folders = Problems(), read_estate_file(site.root), Folders(site.root)
-    configured = dict.fromkeys(find_folders(site, folders, file))
-    found = _read_stacks(site, folders, file, _entries(folders, file, configured), problems)
+    problems, file = Problems(), read_estate_file(site.root)
+    session = Session(
+        replace(site.context("."), directory=site.root.resolve()), Settings(local_providers=site.local_providers)
+    )
+    with Building(session, "survey") as building:
+        folders = Folders(site.root, building.sources)
+        configured = dict.fromkeys(find_folders(site, folders, file))
+        found = _read_stacks(site, folders, file, _entries(folders, file, configured), problems)
     problems.raise_errors()
     _check_site(site, found, problems)
     edges = [*declared_edges(file, found), *read_edges(site, found, problems)]
     problems.raise_errors()
     graph = ordered((each.stack for each in found.values()), edges)
-    return Survey(graph, tuple(dict.fromkeys(problems.warnings)), file, folders, frozenset(configured), found)
+    return Survey(
+        graph, tuple(dict.fromkeys(problems.warnings)), file, folders, frozenset(configured), found, building.built
+    )
 
 
 def _entries(folders: Folders, file: EstateFile, configured: Collection[str]) -> dict[str, Entry]:

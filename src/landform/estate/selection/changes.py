@@ -6,6 +6,7 @@ import os
 import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping
+from itertools import chain
 from typing import Final
 
 from landform.config.files import configuration_among
@@ -50,7 +51,7 @@ class _Changes:
     """A file belongs to the nearest folder of configuration above it, and to each module that names it."""
 
     def __init__(self, site: Site, survey: Survey, paths: Collection[str], configured: Collection[str]) -> None:
-        self._site, self._folders = site, survey.folders
+        self._site, self._folders, self._built = site, survey.folders, survey.built
         self._expressions: dict[str, list[Expression]] = {}
         data_path, states = f"/{posixpath.normpath(site.context('.').data_path)}/", survey.graph.by_state
         self._paths = {path for path in paths if data_path not in f"/{path}" and not _is_state(path, states)}
@@ -66,7 +67,11 @@ class _Changes:
         nodes = [node for node in found.tree.walk() if not node.is_installed]
         if any(node.folder in self._owners or self._has(node.written_as) for node in nodes):
             return True
-        named = (each for path in self._files_of(found) for each in (path, self._folders.real(path)))
+        built = [self._built[path] for node in nodes for path in node.module.files if path in self._built]
+        if any(each.is_stale for each in built):
+            return True
+        read = (os.path.relpath(path, self._folders.root) for each in built for path in each.reads)
+        named = (each for path in chain(self._files_of(found), read) for each in (path, self._folders.real(path)))
         return bool(self._paths) and any(self._has(path) or self._is_above_one(path) for path in named)
 
     def _is_above_one(self, folder: str) -> bool:

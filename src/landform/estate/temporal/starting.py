@@ -30,7 +30,7 @@ EVENTS_PER_HISTORY: Final = 7_000
 SILENCE_SECONDS: Final = 30
 _DEFAULT_JOBS: Final = 100
 _OTHER_STATE: Final = "Workers would use another state"
-_LOADED: Final = (".tf", ".tf.json", ".tofu", ".tofu.json", ".auto.tfvars", ".auto.tfvars.json")
+_LOADED: Final = (".tf", ".tf.json", ".tf.py", ".tofu", ".tofu.json", ".auto.tfvars", ".auto.tfvars.json")
 
 
 def new_run(job: Job, jobs: int | None) -> Run:

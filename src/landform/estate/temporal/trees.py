@@ -59,7 +59,8 @@ class Tree:
                 if not root.is_relative_to(self.folder) or not root.is_dir():
                     raise ConfigError("Invalid folder", f'The commit has no folder "{request.folder}".')
             with trouble("discovery"):
-                self.site = with_variables(Site(root, env, needs_no_init=True), request, self.folder)
+                bare = Site(root, env, needs_no_init=True, local_providers=request.options.local_providers)
+                self.site = with_variables(bare, request, self.folder)
                 self.graph = discover(self.site).graph
             # The client's graph orders the run, and this one guards a destroy.
             if graph_digest(self.graph) != request.graph:

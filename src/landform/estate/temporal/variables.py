@@ -26,7 +26,7 @@ from landform.plans.file import decode_value, encode_value
 def send_variables(site: Site, stack: Stack, run: str) -> Variables | None:
     if not site.var_flags and not site.variables:
         return None
-    bare = Site(site.root, site.env)
+    bare = Site(site.root, site.env, local_providers=site.local_providers)
     try:
         found = discover(bare).graph.by_name.get(stack.name)
     except Error:
