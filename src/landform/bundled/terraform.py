@@ -8,7 +8,6 @@ schema has it only where it is used, and all other plans and states stay those o
 
 from __future__ import annotations
 
-import asyncio
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -171,6 +170,8 @@ class BuiltinProvider:
         return Reply(with_attributes(empty_object(self._data.block), {"id": string(str(target))}))
 
     async def read_data(self, type_name: str, config: Value, meta: Value | None = None) -> Reply:
+        import asyncio
+
         arguments = config.raw
         workspace, defaults = arguments["workspace"].raw or "default", arguments["defaults"].raw or {}
         if not isinstance(defaults, dict):

@@ -1,4 +1,4 @@
-"""Validate, plan, apply and import: each gathers what the engine needs, and runs it."""
+"""Plan, apply and import: each gathers what the engine needs, and runs it."""
 
 from __future__ import annotations
 
@@ -10,9 +10,8 @@ from landform.addresses.parse import parse_instance
 from landform.config.inputs import Inputs, explicit_names
 from landform.config.loader import load_module
 from landform.config.model import Config, Module
-from landform.diagnostics import ConfigError, Diagnostic, Range, StalePlanError, warning
+from landform.diagnostics import ConfigError, Range, StalePlanError, warning
 from landform.engine.evaluate.variables import settle_variable
-from landform.engine.validate import validate_config
 from landform.operations.phase import open_phase
 from landform.operations.plan_binding import check_belongs, origin_of
 from landform.operations.policies import guarded, load_rules, reviewed
@@ -27,12 +26,6 @@ from landform.values.value import Value
 if TYPE_CHECKING:
     from landform.policy.rulebook import Rulebook
     from landform.storage.store import Store
-
-
-def validate(session: Session) -> list[Diagnostic]:
-    with open_phase(session, session.config(), Snapshot(), session.functions(pure=True)) as phase:
-        phase.perform(lambda: validate_config(phase.run))
-        return phase.warnings
 
 
 def plan(session: Session, options: PlanOptions, *, checked: bool = True) -> tuple[Changeset, Config]:

@@ -1,21 +1,16 @@
-"""Runs one phase of the engine, on an event loop and a thread of its own.
-
-So it works the same from a script, a thread or a notebook's running loop, and Ctrl-C never lands in the middle of
-a call: the waiting thread takes it, and turns it into a request to stop.
-"""
+"""One phase of the engine: its providers, its warnings, and what runs its coroutines."""
 
 from __future__ import annotations
 
-import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import partial
-from typing import Final, TypeVar
+from typing import Final, Protocol, TypeVar
 
 from msgspec.structs import replace
 
+from landform.addresses import BUILTIN_PROVIDER
 from landform.config.inputs import Inputs
 from landform.config.model import Config
 from landform.diagnostics import Diagnostic, Error
@@ -31,7 +26,6 @@ from landform.events import (
     ProvisionerOutput,
 )
 from landform.language.function_table import Functions
-from landform.loops import uncapped_loop
 from landform.operations.providers import provider_factories
 from landform.operations.selection import current_workspace
 from landform.operations.session import Session
@@ -41,13 +35,51 @@ from landform.state.model import Snapshot
 
 T = TypeVar("T")
 
-_SIGNAL_CHECK_SECONDS: Final = 0.1
 _INSTANCE_KEY: Final = r'\[(?:\d+|"(?:[^"\\]|\\.)*")\]'
+
+
+class _Runner(Protocol):
+    def perform(self, work: Callable[[], Awaitable[T]]) -> T: ...
+
+    def close(self) -> None: ...
+
+
+class _InPlace:
+    """For coroutines that never wait. Importing asyncio for them would be a quarter of the command."""
+
+    def __init__(self, providers: ProviderPool) -> None:
+        self._providers = providers
+
+    def perform(self, work: Callable[[], Awaitable[T]]) -> T:
+        try:
+            next(work().__await__())
+        except StopIteration as finished:
+            result: T = finished.value
+            return result
+        raise RuntimeError("a phase without an event loop had to wait")
+
+    def close(self) -> None:
+        self.perform(self._providers.close)
+
+
+def _runner(run: Run) -> _Runner:
+    if run.in_place:
+        return _InPlace(run.providers)
+    from landform.operations.loop_thread import LoopThread
+
+    return LoopThread(run.providers, run.interrupt)
 
 
 class Phase:
     def __init__(
-        self, session: Session, config: Config, state: Snapshot, functions: Functions, inputs: Inputs | None = None
+        self,
+        session: Session,
+        config: Config,
+        state: Snapshot,
+        functions: Functions,
+        inputs: Inputs | None,
+        *,
+        only_validates: bool,
     ) -> None:
         context = session.context
         with context.timed("Find the providers"):
@@ -56,7 +88,7 @@ class Phase:
         for secret in session.neighbours.secrets if session.neighbours else ():
             self.echoes.inherit(secret)
         self.warnings: list[Diagnostic] = []
-        self._context, self._interrupt = context, session.interrupt
+        self._context = context
         self.run = Run(
             config=config,
             providers=ProviderPool(factories),
@@ -71,13 +103,12 @@ class Phase:
             workspace=current_workspace(context),
             launch_directory=str(context.launch_directory),
             awaits_other_stacks=bool(session.neighbours and session.neighbours.are_changing),
+            in_place=only_validates and factories.keys() <= {BUILTIN_PROVIDER},
         )
         if session.profiler:
             self.run = session.profiler.timed_run(self.run, factories)
-        self._thread = ThreadPoolExecutor(1, "landform")
-        self._runner = asyncio.Runner(loop_factory=uncapped_loop)
+        self._runner = _runner(self.run)
         self._seen: set[object] = set()
-        self._keyboard: KeyboardInterrupt | None = None
 
     def _emit(self, event: Event) -> None:
         self._context.emit(self._without_echoes(event) if self.echoes else event)
@@ -105,61 +136,29 @@ class Phase:
 
     def perform(self, work: Callable[[], Awaitable[T]]) -> T:
         try:
-            return self._wait(self._thread.submit(self._runner.run, self._supervise(work)))
+            return self._runner.perform(work)
         except Error as error:
             if self.echoes:
                 error.diagnostics = tuple(map(self.echoes.in_diagnostic, error.diagnostics))
                 error.args, error.__cause__, error.__suppress_context__ = (error.diagnostics,), None, True
             raise
 
-    def _wait(self, future: Future[T]) -> T:
-        while True:
-            try:
-                # A signal may reach another thread, and its handler then runs only when this one wakes.
-                if wait([future], _SIGNAL_CHECK_SECONDS).done:
-                    return future.result()
-            except KeyboardInterrupt as keyboard:
-                if future.done():
-                    raise
-                self._interrupt.request(force=self._keyboard is not None)
-                self._keyboard = keyboard
-
-    async def _supervise(self, work: Callable[[], Awaitable[T]]) -> T:
-        loop, interrupt = asyncio.get_running_loop(), self._interrupt
-        task = asyncio.ensure_future(work())
-        stopping: list[asyncio.Task[None]] = []
-
-        def react() -> None:
-            if interrupt.forced:
-                task.cancel()
-            elif not stopping:
-                stopping.append(loop.create_task(self.run.providers.stop()))
-
-        with interrupt.watched_by(lambda: loop.call_soon_threadsafe(react)):
-            try:
-                return await task
-            except asyncio.CancelledError:
-                raise interrupt.error() from None
-            finally:
-                for each in stopping:
-                    each.cancel()
-
     def close(self) -> None:
-        try:
-            self._wait(self._thread.submit(self._runner.run, self.run.providers.close()))
-        finally:
-            self._wait(self._thread.submit(self._runner.close))
-            self._thread.shutdown()
-        if self._keyboard:
-            raise self._keyboard
+        self._runner.close()
 
 
 @contextmanager
 def open_phase(
-    session: Session, config: Config, state: Snapshot, functions: Functions, inputs: Inputs | None = None
+    session: Session,
+    config: Config,
+    state: Snapshot,
+    functions: Functions,
+    inputs: Inputs | None = None,
+    *,
+    only_validates: bool = False,
 ) -> Iterator[Phase]:
     """Starts a phase and loads every provider's schema. All plugins stop when the block ends."""
-    phase = Phase(session, config, state, functions, inputs)
+    phase = Phase(session, config, state, functions, inputs, only_validates=only_validates)
     try:
         with session.context.timed("Start the providers"):
             phase.perform(phase.run.providers.load_schemas)

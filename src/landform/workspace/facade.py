@@ -81,8 +81,8 @@ class Workspace(StateMethods, ToolMethods):
 
     def validate(self, *, tests: bool = False, test_directory: StrPath | None = None) -> list[Diagnostic]:
         """Checks the configuration without variable values or state, and returns the warnings."""
-        from landform.operations.lifecycle import validate
         from landform.operations.suite_modules import check_tests
+        from landform.operations.validation import validate
 
         warnings = validate(self._session)
         return warnings + check_tests(self._session, path_text(test_directory)) if tests else warnings

@@ -91,9 +91,10 @@ class Evaluator:
         if run.probe:
             visit = run.probe.watch(dag, visit)
         try:
-            await Scheduler(
+            scheduler = Scheduler(
                 dag, visit_if_sound, findings.add_error, run.interrupt, run.parallelism, only, limits, is_operation
-            ).run()
+            )
+            await (scheduler.run_in_place() if run.in_place else scheduler.run())
             if run.inspect:
                 run.inspect(self.modules.root)
         finally:

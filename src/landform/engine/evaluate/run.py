@@ -44,6 +44,7 @@ class Run(Struct, frozen=True, kw_only=True):
     interrupt: Interrupt
     parallelism: int
     parallelism_for: Mapping[str, int] = {}  # by a pattern of resource types
+    in_place: bool = False  # no job ever waits, and there is no event loop
     probe: Probe | None = None
     deprecations: DeprecationLevel = "all"
     workspace: str

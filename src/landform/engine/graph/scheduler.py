@@ -7,7 +7,6 @@ a bug of ours no new job starts, and those in flight finish, since their results
 
 from __future__ import annotations
 
-import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from functools import cached_property
@@ -19,6 +18,8 @@ from landform.engine.interrupt import Interrupt
 from landform.plans.dag import Dag
 
 if TYPE_CHECKING:
+    import asyncio
+
     from landform.engine.graph.throttle import Throttle
 
 T = TypeVar("T")
@@ -61,6 +62,8 @@ class Scheduler(Generic[T]):
             self._jobs = self._throttle = throttle.Throttle(limits, self._type_of)
 
     async def run(self) -> None:
+        import asyncio
+
         self._advance()
         try:
             while self._workers:
@@ -70,6 +73,20 @@ class Scheduler(Generic[T]):
             for worker in self._workers:
                 worker.cancel()
             await asyncio.gather(*self._workers, return_exceptions=True)
+        if self._crash:
+            raise self._crash
+
+    async def run_in_place(self) -> None:
+        """Runs one job after another, in no task, so jobs that never wait need no event loop."""
+        self._parallelism = 0
+        self._advance()
+        while not self._stopped and (queued := self._jobs.take()):
+            try:
+                await queued[1]()
+            except Exception as error:
+                self._failed.add(queued[0])
+                self._report(error)
+            self._finish(queued)
         if self._crash:
             raise self._crash
 
@@ -92,7 +109,12 @@ class Scheduler(Generic[T]):
             else:
                 self._release(node)
         for _ in range(min(self._jobs.count - idle_workers, self._parallelism - len(self._workers))):
-            self._workers.add(asyncio.create_task(self._work()))
+            self._start_worker()
+
+    def _start_worker(self) -> None:
+        import asyncio
+
+        self._workers.add(asyncio.create_task(self._work()))
 
     @cached_property
     def _chains(self) -> list[int]:
@@ -124,6 +146,8 @@ class Scheduler(Generic[T]):
             self._crash = self._crash or error
 
     async def _work(self) -> None:
+        import asyncio
+
         try:
             while not self._stopped and (queued := self._jobs.take()):
                 node, job = queued
@@ -134,12 +158,16 @@ class Scheduler(Generic[T]):
                         raise
                     self._failed.add(node)
                     self._report(error)
-                self._unfinished[node] -= 1
-                if self._throttle:
-                    self._throttle.finish(queued)
-                if not self._unfinished[node] and node not in self._failed:
-                    self._release(node)
-                if self._ready or self._throttle:
-                    self._advance(idle_workers=1)
+                self._finish(queued)
         finally:
             self._workers.discard(asyncio.current_task())
+
+    def _finish(self, queued: tuple[int, Job]) -> None:
+        node = queued[0]
+        self._unfinished[node] -= 1
+        if self._throttle:
+            self._throttle.finish(queued)
+        if not self._unfinished[node] and node not in self._failed:
+            self._release(node)
+        if self._ready or self._throttle:
+            self._advance(idle_workers=1)

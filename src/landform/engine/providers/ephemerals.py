@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import time
 
 from landform.diagnostics import Error
@@ -13,10 +12,14 @@ from landform.values.value import Value
 
 class _Lease:
     def __init__(self, client: ResourceClient, private: bytes, renew_at: float | None) -> None:
+        import asyncio
+
         self.client, self.private = client, private
         self.renewing = asyncio.create_task(self._renew(renew_at))
 
     async def _renew(self, renew_at: float | None) -> None:
+        import asyncio
+
         while renew_at is not None:
             await asyncio.sleep(renew_at - time.time())
             reply = await self.client.renew(self.private)
@@ -35,6 +38,8 @@ class Ephemerals:
 
     async def close(self) -> None:
         while self._leases:
+            import asyncio
+
             lease = self._leases.pop()
             lease.renewing.cancel()
             (ended,) = await asyncio.gather(lease.renewing, return_exceptions=True)

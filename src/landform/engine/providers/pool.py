@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Awaitable, Sequence
 from functools import cached_property, partial
-from typing import Protocol, runtime_checkable
+from typing import Protocol, TypeVar, runtime_checkable
 
 from landform.addresses import ProviderSource
 from landform.diagnostics import ConfigError, Error
@@ -15,6 +14,20 @@ from landform.provider import Provider, ProviderFactories
 from landform.schema import ProviderSchema
 from landform.values.marks import strip_marks
 from landform.values.value import Value
+
+T = TypeVar("T")
+
+
+async def _outcomes(calls: Sequence[Awaitable[T]]) -> Sequence[T | BaseException]:
+    """Awaits all at once. A single call needs no task, and so no event loop."""
+    if len(calls) > 1:
+        import asyncio
+
+        return await asyncio.gather(*calls, return_exceptions=True)
+    try:
+        return [await call for call in calls]
+    except Exception as error:
+        return [error]
 
 
 class ProviderPool:
@@ -28,7 +41,7 @@ class ProviderPool:
 
     async def load_schemas(self) -> None:
         self._first = {source: self._open(source) for source in self._factories}
-        results = await asyncio.gather(*(each.schema() for each in self._first.values()), return_exceptions=True)
+        results = await _outcomes([each.schema() for each in self._first.values()])
         for source, result in zip(self._first, results, strict=True):
             if isinstance(result, BaseException):
                 raise result
@@ -66,12 +79,19 @@ class ProviderPool:
 
     async def stop(self) -> None:
         # A provider that cannot be told to stop has died, which its calls in flight report.
-        await asyncio.gather(*(each.stop() for each in self._opened), return_exceptions=True)
+        await _outcomes([each.stop() for each in self._opened])
 
     async def close(self) -> None:
-        results = await asyncio.gather(*(each.close() for each in reversed(self._opened)), return_exceptions=True)
+        results = await _outcomes([each.close() for each in reversed(self._opened)])
         if failure := next((each for each in results if isinstance(each, BaseException)), None):
             raise failure
+
+
+def _shared(work: Awaitable[T]) -> Awaitable[T]:
+    """Starts the work, for any number of jobs to await."""
+    import asyncio
+
+    return asyncio.ensure_future(work)
 
 
 class ProviderHandle(Protocol):
@@ -97,19 +117,19 @@ class ConfiguredProvider:
         self._pool, self._source, self._may_defer = pool, source, may_defer
         site.conceal(config, pool.schema(source).config)
 
-    def get(self) -> asyncio.Future[Provider]:
+    def get(self) -> Awaitable[Provider]:
         return self._configuring
 
     async def validate(self) -> None:
         await self._validating
 
     @cached_property
-    def _configuring(self) -> asyncio.Future[Provider]:
-        return asyncio.ensure_future(self._configure())
+    def _configuring(self) -> Awaitable[Provider]:
+        return _shared(self._configure())
 
     @cached_property
-    def _validating(self) -> asyncio.Future[Provider]:
-        return asyncio.ensure_future(self._validate())
+    def _validating(self) -> Awaitable[Provider]:
+        return _shared(self._validate())
 
     async def _configure(self) -> Provider:
         provider = await self._validating
