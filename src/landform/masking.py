@@ -7,7 +7,6 @@ was cut short, hashed or written in base64 is not found.
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import Final
@@ -65,6 +64,8 @@ def _forms(secret: str) -> set[str]:
 
 
 def _escapes(text: str) -> set[str]:
+    import json
+
     data, as_json = text.encode(errors="replace"), json.dumps(text, ensure_ascii=False)[1:-1]
     # Python escapes a single quote only in a string that holds a double one too, as the text around a secret may.
     python = [repr(text)[1:-1], repr(text + '"')[1:-2], repr(data)[2:-1], repr(data + b'"')[2:-2], ascii(text)[1:-1]]

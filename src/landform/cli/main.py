@@ -28,6 +28,7 @@ def main(peer: str | None = None) -> int:
     signals.listen()
     # A run makes millions of small objects and few cycles: frequent collections would cost a third of its time.
     gc.set_threshold(200_000, 50, 100)
+    gc.enable()
     # Importing asyncssh warns of its own use of DSA, about which our user can do nothing.
     warnings.filterwarnings("ignore", "DSA is deprecated", module=r"asyncssh\.")
     for stream in (sys.stdin, sys.stdout, sys.stderr):

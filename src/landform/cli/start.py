@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -15,10 +16,25 @@ def main(peer: str | None = None) -> int:
     signals.listen()
     status: int | None = None
     atexit.register(lambda: _skip_teardown(status))  # registered first, so it runs after every other handler
+    gc.disable()  # until `main` sets its pace: imports make no garbage
+    _import_msgspec()
     from landform.cli.main import main
 
     status = main(peer)
     return status
+
+
+def _import_msgspec() -> None:
+    """It loads `typing_extensions` if that is installed, and with it `inspect`, `ast` and `dis`.
+
+    It does not depend on that package: from Python 3.11 on, `typing` gives it the same results.
+    """
+    if "typing_extensions" not in sys.modules:
+        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+        try:
+            import msgspec  # noqa: F401
+        finally:
+            del sys.modules["typing_extensions"]
 
 
 def _skip_teardown(status: int | None) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import TYPE_CHECKING
 
 from landform.context import Context
@@ -16,10 +17,15 @@ if TYPE_CHECKING:
 
 def module_locator(context: Context) -> Locator:
     """Finds installed modules only."""
-    from landform.install.modules.locator import InstalledModules
-    from landform.install.modules.variants import with_variants
 
-    return with_variants(context, InstalledModules(context).locate)
+    @cache
+    def locator() -> Locator:
+        from landform.install.modules.locator import InstalledModules
+        from landform.install.modules.variants import with_variants
+
+        return with_variants(context, InstalledModules(context).locate)
+
+    return lambda request: locator()(request)
 
 
 def installed_plugins(

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from msgspec.structs import replace
 
 from landform.config.inputs import Inputs
 from landform.config.loader import Locator, ModuleRequest, is_local_source, load_config
 from landform.config.model import Config
 from landform.config.suites.discovery import DEFAULT_DIRECTORY, find_suites, module_key
-from landform.config.suites.model import OtherModule
 from landform.diagnostics import Diagnostic, Error, Severity
 from landform.operations.selection import current_workspace
 from landform.operations.session import Building, Session
+
+if TYPE_CHECKING:
+    from landform.config.suites.model import OtherModule
 
 
 def load_other_module(

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import os
 import selectors
-import shutil
 import signal
 import subprocess
-import tempfile
 import threading
 import time
 from concurrent.futures import Future
@@ -129,8 +127,9 @@ class PluginProcess:
 
 def _spawn(executable: Path, source: ProviderSource, context: Context, undo: ExitStack) -> subprocess.Popen[bytes]:
     """Starts the plugin and its guard, and leaves in `undo` all that must be done once it has ended."""
-    folder = tempfile.mkdtemp(prefix="landform-", dir=socket_parent(context.env))
-    undo.callback(shutil.rmtree, folder, ignore_errors=True)
+    folder = os.path.join(socket_parent(context.env), f"landform-{os.urandom(6).hex()}")
+    os.mkdir(folder, 0o700)
+    undo.callback(_remove_folder, folder)
     guard = subprocess.Popen(
         ["/bin/sh", "-c", _GUARD, "landform-guard", folder],
         bufsize=0,
@@ -160,6 +159,14 @@ def _spawn(executable: Path, source: ProviderSource, context: Context, undo: Exi
     assert guard.stdin
     guard.stdin.write(b"%d\n" % process.pid)
     return process
+
+
+def _remove_folder(folder: str) -> None:
+    """It holds only sockets. `tempfile` and `shutil` would load three compressors with every plugin."""
+    with suppress(OSError):
+        for name in os.listdir(folder):
+            os.unlink(os.path.join(folder, name))
+        os.rmdir(folder)
 
 
 def _has_terminal() -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Final
@@ -70,6 +69,8 @@ def _string(cursor: Cursor) -> str:
     word = cursor.word
     if "\\" not in word and len(word) > 1 and word[-1] == '"':
         return word[1:-1]
+    import json
+
     try:
         # Half of a surrogate pair is no character; the peers replace it.
         return re.sub("[\ud800-\udfff]", "\ufffd", json.loads(word))
