@@ -1,8 +1,10 @@
 """examples/lustre-cluster, with the real Google plugin against a fake cloud."""
 
 import json
+import shutil
 import subprocess
 from functools import partial
+from pathlib import Path
 
 import pytest
 import yaml
@@ -45,7 +47,7 @@ def startup_script(gcp, node):
     return item["value"]
 
 
-def test_it_is_built_as_opentofu_plans_it_handed_over_and_destroyed(cluster, gcp):
+def test_it_is_built_as_opentofu_plans_it_handed_over_and_destroyed(cluster, gcp, tmp_path):
     landform = partial(cluster, "landform")
     expected = planned(cluster, "tofu")
     assert len(expected) == 24
@@ -63,6 +65,16 @@ def test_it_is_built_as_opentofu_plans_it_handed_over_and_destroyed(cluster, gcp
     assert waiter["properties"]["success"]["cardinality"]["number"] == 5
 
     assert planned(cluster, "tofu") == planned(cluster, "landform") == {}
+
+    # The same cluster in Python takes over the state that the HCL has made, and OpenTofu agrees with its JSON.
+    module = tmp_path / "lustre-cluster"
+    for file in module.glob("*.tf"):
+        file.unlink()
+    shutil.copy(Path(__file__).with_name("lustre_cluster.tf.py"), module)
+    landform("generate")
+    for program in ("landform", "tofu"):
+        assert "No changes." in cluster(program, "plan", "-detailed-exitcode", "-no-color")
+
     landform("destroy", "-auto-approve")
     assert gcp.cloud.held() == []
 

@@ -152,3 +152,10 @@ def test_a_module_that_a_test_loads_is_built(folder):
     workspace.init()
     assert workspace.test().succeeded
     assert not folder({"fixture/main.tf.py": python(data("a", "'y'"))}).test().succeeded
+
+
+def test_a_type_may_have_attributes_after_a_quoted_default(folder):
+    """The JSON has escapes there."""
+    constraint = 'object({ a = optional(string, "x"), b = optional(string, "y"), c = optional(number, 1) })'
+    workspace = folder({"main.tf.py": python(data("a", f"config.variable('v', {constraint!r}, default={{}})"))})
+    assert workspace.plan().changes[0].after["input"] == {"a": "x", "b": "y", "c": 1}

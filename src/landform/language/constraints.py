@@ -132,9 +132,11 @@ def _parse_object(node: tree.ObjectExpr, evaluate: _Evaluate, on_default: _OnDef
 
 
 def _attribute_name(key: tree.Expr) -> str:
-    if not isinstance(key, tree.Literal) or not (key.range.text[0].isidentifier()):
+    name = key.value.raw if isinstance(key, tree.Literal) else None
+    # Quotes would take room. The range's own text is no guide, since an escape in a JSON string shifts it.
+    if not isinstance(name, str) or len(name) != key.range.end - key.range.start:
         raise _invalid("An attribute of an object type must be a bare name, without quotes.", key)
-    return key.value.raw if key.value.type is STRING else key.range.text
+    return name
 
 
 def _default(expr: tree.Expr, of: Type, evaluate: _Evaluate, on_default: _OnDefault) -> Value:

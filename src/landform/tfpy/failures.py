@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from traceback import format_exception_only, walk_tb
 from typing import Final
 
+from landform.build.markers import ADVICE, holds_reference, readable
 from landform.diagnostics import Error
 from landform.tfpy.messages import BINDINGS, Failure, Place
 
@@ -30,9 +31,9 @@ def failure_of(error: BaseException, path: str, installed: tuple[str, ...]) -> F
     own = [each for each in frames if each[1] and not each[0].startswith((*installed, bindings, "<"))]
     summary, message = _words(error, os.path.basename(path))
     paragraphs = [message, "\n".join(_callers(own[:-1], folder)), *_advice(error, folder)]
-    detail = "\n\n".join(filter(None, paragraphs)).encode(errors="replace").decode()
+    detail = readable("\n\n".join(filter(None, paragraphs)))
     is_in_bindings = any(file.startswith(bindings) for file, _ in frames)
-    return Failure(summary, detail, own[-1] if own else None, is_in_bindings or (bool(own) and not is_syntax))
+    return Failure(readable(summary), detail, own[-1] if own else None, is_in_bindings or (bool(own) and not is_syntax))
 
 
 def _words(error: BaseException, name: str) -> tuple[str, str]:
@@ -41,6 +42,8 @@ def _words(error: BaseException, name: str) -> tuple[str, str]:
             return first.summary, first.detail
         case SyntaxError():
             return "Invalid Python syntax", f"In {os.path.basename(error.filename or name)}: {error.msg}."
+        case UnicodeEncodeError() if holds_reference(error.object):
+            return "Reference used as text", ADVICE
         case SystemExit():
             return "Python stopped early", f"{name} exited with {error.code!r} before it was built."
     return f"Failed to run {name}", "".join(format_exception_only(error)).strip()
