@@ -70,7 +70,9 @@ def layout(config):
 def network(config, name):
     cidr = config.variable("cidr", str, default="10.0.0.0/22")
     whole = config.add("cluster", google.ComputeNetwork(name=name, auto_create_subnetworks=False))
-    subnetwork = google.ComputeSubnetwork(name=name, network=whole.id, ip_cidr_range=cidr, private_ip_google_access=True)
+    subnetwork = google.ComputeSubnetwork(
+        name=name, network=whole.id, ip_cidr_range=cidr, private_ip_google_access=True
+    )
 
     def firewall(suffix, source, port):
         allow = google.ComputeFirewall.Allow(protocol="tcp", ports=[port])

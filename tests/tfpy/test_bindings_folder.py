@@ -1,6 +1,7 @@
 """`init` and `generate` write `bindings/`, also when only the Python says what they are for."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -84,6 +85,19 @@ def test_generate_works_before_there_are_bindings_and_then_changes_nothing(folde
     (tmp_path / "bindings/terraform/__init__.py").unlink()
     assert workspace.generate() == ["bindings/"]
     assert planned(workspace) == {"terraform_data.a": "create"}
+
+
+def test_roots_that_share_a_module_are_initialised_at_once(tmp_path, env):
+    roots = {f"{name}/main.tf": 'module "m" { source = "../m" }' for name in "abc"}
+    write_files(tmp_path, {"m/main.tf.py": TYPED, **roots})
+
+    def plan(name):
+        workspace = landform.Workspace(tmp_path / name, env=env)
+        workspace.init()
+        return planned(workspace)
+
+    with ThreadPoolExecutor() as threads:
+        assert list(threads.map(plan, "abc")) == [{"module.m.terraform_data.a": "create"}] * 3
 
 
 @pytest.mark.parametrize("theirs", ["bindings/__init__.py", "bindings/.gitignore", "bindings", "bindings.py"])

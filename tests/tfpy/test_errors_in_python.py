@@ -22,6 +22,7 @@ def place(error):
     [
         "config.add('b', Resource('terraform_data', inptu=1))",
         "config.add('b', Resource('terraform_nothing'))",
+        "from landform.build import Data; config.add('b', Data('terraform_remote_state'))",
         data("b", "hcl('var.missing')"),
         data("b", "hcl('1 + \"one\"')"),
         "config.variable('needed', str)",
@@ -46,6 +47,13 @@ def test_an_exception_in_a_helper_names_its_caller(folder):
     with pytest.raises(landform.ConfigError, match=rf"Called from main\.tf\.py line {FIRST_LINE + 1}") as caught:
         folder(files).validate()
     assert str(caught.value.diagnostics[0].at) == "helper.py:2"
+
+
+def test_a_passphrase_on_the_failing_line_is_hidden(tmp_path, env):
+    write_files(tmp_path, {"main.tf.py": python("keys = {'passphrase': 'correct horse'} + 1")})
+    shown = run("landform", tmp_path, "validate", env=env, status=1).stderr
+    assert "keys = {'passphrase': '***" in shown
+    assert "horse" not in shown
 
 
 def test_a_saved_plan_shows_the_line_that_it_was_made_from(tmp_path, env):

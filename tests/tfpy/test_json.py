@@ -154,6 +154,14 @@ def test_a_module_that_a_test_loads_is_built(folder):
     assert not folder({"fixture/main.tf.py": python(data("a", "'y'"))}).test().succeeded
 
 
+def test_a_broken_fixture_keeps_no_other_json_from_being_written(folder):
+    test = 'run "r" {\n  module { source = "./fixture" }\n}\n'
+    files = {"main.tf.py": ONE, "fixture/a.tf.py": ONE, "fixture/b.tf.py": "1 / 0", "main.tftest.hcl": test}
+    workspace = folder({**files, "main.tf.py": python("pass")})
+    workspace.init()
+    assert folder(files).generate() == ["bindings/", "main.tf.json"]
+
+
 def test_a_type_may_have_attributes_after_a_quoted_default(folder):
     """The JSON has escapes there."""
     constraint = 'object({ a = optional(string, "x"), b = optional(string, "y"), c = optional(number, 1) })'

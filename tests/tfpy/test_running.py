@@ -28,7 +28,7 @@ BROKEN = {
     "fills another config": (python("config = Config()", data("a"), "return config"), "type Config", None),
     "has bad syntax": (python(data("a"), "if:"), "Invalid Python syntax", FIRST_LINE + 1),
     "is in UTF-16": (GOOD.encode("utf-16"), "UTF-16", None),
-    "hashes a reference": (python("f'{hcl(\"var.a\")}'.encode()"), "Reference used as text", FIRST_LINE),
+    "hashes a reference": (python("f'{hcl(\"var.a\")}'.encode()"), "Reference used as Python text", FIRST_LINE),
     "quotes a reference": (python("raise ValueError(f'{hcl(\"var.a\")}')"), r"ValueError: \${var.a}", FIRST_LINE),
     "asks a question": (python("input()"), "EOFError", FIRST_LINE),
     "never ends its calls": (python("build(config)"), "RecursionError", FIRST_LINE),

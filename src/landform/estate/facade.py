@@ -218,7 +218,7 @@ class Estate:
         self._interrupt.request(force=force)
 
     def _survey(self) -> tuple[Graph, tuple[str, ...]]:
-        survey = discover(self._site)
+        survey = discover(self._site, self._interrupt)
         selection = select(self._site, survey, patterns=self._patterns, changed_since=self._changed_since)
         for each in (*survey.warnings, *selection.warnings):
             if str(each) not in self._warned:

@@ -20,7 +20,7 @@ from landform.render.paint import Painter, printable
 _MAX_SNIPPET_LINES: Final = 12
 _MAX_LINE_LENGTH: Final = 400
 # One that is written out, up to the line's last quote: after a syntax error, nothing tells where it ends.
-_PASSPHRASE: Final = r'(\bpassphrase"?[ \t]*[=:][ \t]*")(?!\$\{)(.*(?=")|.*)'
+_PASSPHRASE: Final = r"""(\bpassphrase["']?[ \t]*[=:][ \t]*["'])(?!\$\{)(.*(?=")|.*)"""
 
 
 class _Snippet(Struct, frozen=True):

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import fcntl
+import os
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Final
 
+from landform.config.files import python_among
 from landform.context import Context
 from landform.diagnostics import ConfigError, warning
 from landform.files import reporting
@@ -50,7 +54,7 @@ def write_bindings(root: Path, directory: str, files: Mapping[str, str], stamp: 
 
     shown = Path(directory, BINDINGS)
     wanted = {name: text.encode() for name, text in {**files, _STAMP: stamp, _IGNORE: "*\n"}.items()}
-    with reporting("Failed to write the bindings", shown):
+    with reporting("Failed to write the bindings", shown), _taking_turns(root / directory):
         if dict(_own_files(root, shown)) == wanted:
             return False
         with staged(root / shown) as new:
@@ -59,6 +63,16 @@ def write_bindings(root: Path, directory: str, files: Mapping[str, str], stamp: 
             for name, data in wanted.items():
                 (new / name).write_bytes(data)
     return True
+
+
+@contextmanager
+def _taking_turns(folder: Path) -> Iterator[None]:
+    """Stacks that share a module are initialised at once. A file is locked, since `init` may hold the folder."""
+    with ExitStack() as stack:
+        for name in python_among(os.listdir(folder))[:1]:
+            with suppress(OSError):  # some network file systems cannot
+                fcntl.flock(stack.enter_context((folder / name).open("rb")), fcntl.LOCK_EX)
+        yield
 
 
 def _own_files(root: Path, shown: Path) -> Iterator[tuple[str, bytes]]:

@@ -84,8 +84,7 @@ class Builder:
         if self._mode in ("write", "memory"):
             for directory in self._folders:
                 warn_if_stale(self._context, directory)
-        is_whole = not self.outlined and not any(isinstance(each, Error) for each in self._folders.values())
-        return self._write() if writes and is_whole and self._mode in ("write", "outline") else []
+        return self._write() if writes and not self.outlined and self._mode in ("write", "outline") else []
 
     def _write(self) -> list[str]:
         stale = {path: each.data for path, each in self.built.items() if each.is_stale}
@@ -103,13 +102,14 @@ class Builder:
         for name in sorted(names):
             if name.endswith(".tf.json") and name[0] != "." and name not in map(json_of, python):
                 self._refuse_orphan(_path(directory, name))
-        sources: dict[str, bytes] = {}
+        built = {}
         for name in python:
             path = _path(directory, json_of(name))
             self._check_may_run(directory, name, names)
-            built = self.built[path] = self._build(directory, name, self._own_json(path))
-            sources |= {path: built.data, path + ORIGINS: built.origins}
-        return sources
+            built[path] = self._build(directory, name, self._own_json(path))
+        self.built |= built
+        origins = {path + ORIGINS: each.origins for path, each in built.items()}
+        return origins | {path: each.data for path, each in built.items()}
 
     def _read(self, path: str) -> bytes | None:
         with reporting("Failed to read file", path):

@@ -25,7 +25,6 @@ def failure_of(error: BaseException, path: str, installed: tuple[str, ...]) -> F
     folder = os.path.dirname(path)
     bindings = os.path.join(folder, BINDINGS, "")
     frames = [(frame.f_code.co_filename, line) for frame, line in walk_tb(error.__traceback__)]
-    is_syntax = isinstance(error, SyntaxError)
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         frames.append((error.filename, error.lineno))
     own = [each for each in frames if each[1] and not each[0].startswith((*installed, bindings, "<"))]
@@ -33,7 +32,8 @@ def failure_of(error: BaseException, path: str, installed: tuple[str, ...]) -> F
     paragraphs = [message, "\n".join(_callers(own[:-1], folder)), *_advice(error, folder)]
     detail = readable("\n\n".join(filter(None, paragraphs)))
     is_in_bindings = any(file.startswith(bindings) for file, _ in frames)
-    return Failure(readable(summary), detail, own[-1] if own else None, is_in_bindings or (bool(own) and not is_syntax))
+    uses_bindings = BINDINGS in sys.modules or (isinstance(error, ImportError) and error.name == BINDINGS)
+    return Failure(readable(summary), detail, own[-1] if own else None, is_in_bindings or (uses_bindings and bool(own)))
 
 
 def _words(error: BaseException, name: str) -> tuple[str, str]:
@@ -43,7 +43,7 @@ def _words(error: BaseException, name: str) -> tuple[str, str]:
         case SyntaxError():
             return "Invalid Python syntax", f"In {os.path.basename(error.filename or name)}: {error.msg}."
         case UnicodeEncodeError() if holds_reference(error.object):
-            return "Reference used as text", ADVICE
+            return "Reference used as Python text", ADVICE
         case SystemExit():
             return "Python stopped early", f"{name} exited with {error.code!r} before it was built."
     return f"Failed to run {name}", "".join(format_exception_only(error)).strip()

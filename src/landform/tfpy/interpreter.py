@@ -38,7 +38,7 @@ _STANDARD_ERROR: Final = 2
 
 class Interpreter:
     def __init__(self, context: Context, interrupt: Interrupt) -> None:
-        self._interrupt = interrupt
+        self._interrupt, self._is_stopped = interrupt, False
         self._socket, its_end = socket.socketpair()
         self._socket.settimeout(_INTERRUPT_CHECK_SECONDS)
         packages = os.path.dirname(os.path.dirname(os.path.abspath(__file__))), msgspec.__path__[0]
@@ -55,6 +55,7 @@ class Interpreter:
             )
 
     def run(self, request: Request) -> Outcome:
+        self._stop_if_interrupted()
         with suppress(ConnectionError):
             self._socket.sendall(json.encode(request) + b"\n")
         outcome, status = self._receive()
@@ -63,13 +64,17 @@ class Interpreter:
         end = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
         return Outcome(failure=Failure("Python stopped early", f"It {end} before {request.name} was built."))
 
+    def _stop_if_interrupted(self) -> None:
+        if self._is_stopped or self._interrupt.requested:
+            self._is_stopped = True  # the loader goes on to the next module after an error
+            self._interrupt.clear()
+            raise ExternalError("Interrupted", "The Python files had not finished.")
+
     def _receive(self) -> tuple[bytes, int]:
         """The outcome's JSON, which a death may cut short, and then a line with the exit status."""
         received = bytearray()
         while not received.endswith(b";\n"):
-            if self._interrupt.requested:
-                self._interrupt.clear()
-                raise ExternalError("Interrupted", "The Python files were still running, and nothing was changed.")
+            self._stop_if_interrupted()
             try:
                 chunk = self._socket.recv(1 << 20)
             except TimeoutError:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from landform.config.problems import Problems
 from landform.diagnostics import ConfigError, Diagnostic, Error, did_you_mean
+from landform.engine.interrupt import Interrupt
 from landform.estate.discovery.edges import declared_edges, read_edges
 from landform.estate.discovery.folders import Folders, find_folders
 from landform.estate.discovery.roots import uncalled
@@ -37,13 +38,14 @@ class Survey(Struct, frozen=True):
     built: Mapping[str, Built]  # of each Python file, by its JSON's path
 
 
-def discover(site: Site) -> Survey:
+def discover(site: Site, interrupt: Interrupt | None = None) -> Survey:
     if not site.root.is_dir():
         raise ConfigError("No such directory", f"{site.root} is not a directory.")
     problems, file = Problems(), read_estate_file(site.root)
     session = Session(
         replace(site.context("."), directory=site.root.resolve()), Settings(local_providers=site.local_providers)
     )
+    session.interrupt = interrupt or session.interrupt
     with Building(session, "survey") as building:
         folders = Folders(site.root, building.sources)
         configured = dict.fromkeys(find_folders(site, folders, file))
