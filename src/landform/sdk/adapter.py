@@ -100,12 +100,12 @@ class PythonProvider:
         return resource.identified(await call.answer(moving, Reply(resource.nothing, stored.private)))
 
     async def read(self, type_name: str, prior: Reply, meta: Value | None = None) -> Reply:
+        resource = self._resources[type_name]
         if not self._is_configured:
             unread = warning(
                 "Resource not refreshed", self._unconfigured(f"{type_name} is taken to be as it was stored")
             )
-            return Reply(prior.value, prior.private, prior.identity, [unread])
-        resource = self._resources[type_name]
+            return resource.identified(Reply(prior.value, prior.private, diagnostics=[unread]))
         call = self._call("read", type_name, resource.cls, prior.value)
         return resource.identified(await call.answer(resource.read(call, prior), prior))
 

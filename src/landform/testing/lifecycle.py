@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from enum import Enum
 from pathlib import Path
 from types import new_class
 from typing import Any, Final
@@ -12,18 +13,26 @@ from typing import Any, Final
 from landform.diagnostics import ConfigError, Error
 from landform.plans.model import Action
 from landform.plans.public import Change
-from landform.sdk import Provider, Resource
+from landform.sdk import Object, Provider, Resource
+from landform.sdk.resources import type_name_of
+from landform.sdk.shapes import Field
 from landform.testing.deployment import isolated
+from landform.testing.importing import differing, is_recovered
+from landform.values.marks import strip_marks
 from landform.values.python import to_python
+from landform.values.value import Value
 from landform.workspace.base import StrPath
 from landform.workspace.facade import Workspace
-from landform.workspace.results import changeset_of
+from landform.workspace.results import Plan, changeset_of
 
 Arguments = Mapping[str, object]
 Attributes = dict[str, Any]
 
+_STATE: Final = "terraform.tfstate"
 # The state's backup, which each operation that writes renews.
 _BEFORE_DESTROY: Final = "previous.tfstate"
+# By every SDK's convention these are only in the configuration, so no import can find them.
+_TIMEOUTS: Final = "timeouts"
 
 
 def check_lifecycle(
@@ -35,6 +44,7 @@ def check_lifecycle(
     update: Arguments | None = None,
     replaces: bool = False,
     import_id: str | Callable[[Attributes], str] | None = None,
+    import_identity: bool = False,
     not_imported: Collection[str] = (),
     drift: Callable[[Attributes], object] | None = None,
     provider_config: Arguments | None = None,
@@ -62,7 +72,10 @@ def check_lifecycle(
         if import_id is not None:
             with _step("import"):
                 identifier = import_id if isinstance(import_id, str) else import_id(subject.attributes)
-                subject.reimport(identifier, not_imported)
+                subject.reimport({"id": identifier}, not_imported)
+        if import_identity:
+            with _step("import by identity"):
+                subject.reimport({"identity": subject.identity}, not_imported)
         if drift is not None:
             with _step("drift"):
                 drift(subject.attributes)
@@ -113,11 +126,19 @@ class _TestedResource:
             raise ConfigError("Directory in use", detail)
         self._env = env
         self._providers = {} if isinstance(provider, str) else {name: _provider_class(provider)}
-        self.workspace = self._workspace("terraform.tfstate", backup=_BEFORE_DESTROY)
+        self._fields = _fields_of(self._providers[name], name, resource_type) if self._providers else {}
+        self.workspace = self._workspace(_STATE, backup=_BEFORE_DESTROY)
 
     @property
     def attributes(self) -> Attributes:
         return self.workspace.state().filter(self._address)[-1].value
+
+    @property
+    def identity(self) -> object:
+        (resource,) = json.loads(self._file.with_name(_STATE).read_bytes())["resources"]
+        identity = resource["instances"][0].get("identity")
+        _require(identity is not None, "the object has no identity")
+        return identity
 
     def declare(self, arguments: Arguments, **blocks: object) -> None:
         self._arguments = arguments
@@ -139,21 +160,34 @@ class _TestedResource:
         wanted = "a replacement" if replaces else "an update in place"
         _require(action.replaces if replaces else action is Action.UPDATE, f"{wanted} is expected; got {action}")
 
-    def reimport(self, identifier: str, ignored: Collection[str]) -> None:
-        """Only plans the import, against an empty state."""
-        applied = to_python(changeset_of(self.workspace.plan()).changes[0].before)
-        self.declare(self._arguments, **{"import": [{"to": self._address, "id": _literal(identifier)}]})
-        try:
-            imported = self._workspace("empty.tfstate").plan().changes[0].before
-        finally:
-            self.declare(self._arguments)
-        names = [name for name in _differing(applied, imported) if name not in ignored]
+    def reimport(self, target: Arguments, ignored: Collection[str]) -> None:
+        """Only plans the import, against an empty state. `target` has the id or the identity."""
+        applied, _ = _sides(self.workspace.plan())
+        imported, planned = self._plan_import(target)
+        unequal = differing(applied, imported, self._fields)
+        excused = [name for name in unequal if name in ignored or name == _TIMEOUTS]
+        if names := [name for name in unequal if name not in excused]:
+            if unread := [name for name in excused if name in self._arguments]:
+                _, planned = self._plan_import(target, unread)  # A replacement would hide what the rest comes to.
+            # Read after the import as well as before, so that even a clock which ticked in between is noticed.
+            free = {*self._arguments, *differing(applied, _sides(self.workspace.plan())[0], {})}
+            sides = to_python(applied), to_python(imported), to_python(planned)
+            names = [name for name in names if not is_recovered(name, *sides, free)]
         _require(not names, f"the imported object differs from the applied one in {', '.join(names)}")
 
     def expect_gone(self) -> None:
         """From the state as it was before the destroy, a plan must find nothing."""
         actions = [change.action for change in self._workspace(_BEFORE_DESTROY).plan().changes]
         _require(actions == [Action.CREATE], "the object can still be read")
+
+    def _plan_import(self, target: Arguments, ignore_changes: Sequence[str] = ()) -> tuple[Value, Value]:
+        arguments = self._arguments
+        lifecycle = {"lifecycle": {"ignore_changes": ignore_changes}} if ignore_changes else {}
+        self.declare({**arguments, **lifecycle}, **{"import": [_literal({"to": self._address, **target})]})
+        try:
+            return _sides(self._workspace("empty.tfstate").plan())
+        finally:
+            self.declare(arguments)
 
     def _workspace(self, state: str, backup: str = "-") -> Workspace:
         return Workspace(self._file.parent, providers=self._providers, env=self._env, state_file=state, backup=backup)
@@ -163,6 +197,17 @@ def _provider_class(given: type) -> type:
     return new_class("Tested", (Provider,), {"resources": [given]}) if issubclass(given, Resource) else given
 
 
+def _fields_of(provider: type, name: str, resource_type: str) -> Mapping[str, Field]:
+    resources = provider._resources if issubclass(provider, Provider) else ()
+    return next((each._object_shape.fields for each in resources if type_name_of(each, name) == resource_type), {})
+
+
+def _sides(plan: Plan) -> tuple[Value, Value]:
+    """The one object as it was read, and as it is planned."""
+    change = changeset_of(plan).changes[0]
+    return strip_marks(change.before), strip_marks(change.after)
+
+
 def _differing(one: Attributes, other: Attributes) -> list[str]:
     """The names of the attributes that differ. Their values may be secret."""
     return sorted(name for name in one.keys() | other.keys() if one.get(name) != other.get(name))
@@ -170,6 +215,12 @@ def _differing(one: Attributes, other: Attributes) -> list[str]:
 
 def _literal(value: object) -> object:
     """Escapes each string, since a JSON configuration reads it as a template."""
+    if isinstance(value, Enum):
+        return _literal(value.value)
+    if isinstance(value, Object):
+        fields = value._object_shape.fields.items()
+        given = {name: getattr(value, field.python_name) for name, field in fields}
+        return _literal({name: item for name, item in given.items() if item is not None})
     if isinstance(value, str | Path):
         return str(value).replace("${", "$${").replace("%{", "%%{")
     if isinstance(value, Mapping):
