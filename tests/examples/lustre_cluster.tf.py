@@ -1,6 +1,7 @@
 """examples/lustre-cluster, with the same addresses and variables, and no HCL."""
 
 from bindings import google
+
 from landform.build import Condition, Config, Dynamic, Lifecycle, fn, ref, when
 
 
