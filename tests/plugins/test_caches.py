@@ -10,6 +10,8 @@ import pytest
 from landform.plugins import answers, hashes
 from landform.plugins.hashes import file_sha256
 from landform.plugins.link import Link
+from landform.plugins.messages import ProviderVerdict
+from landform.plugins.stub import Stub
 from tests.support.network import require_loopback_only
 from tests.support.plugins import configuration, context_in, create, executable_of, running, synchronously
 
@@ -195,3 +197,30 @@ def test_a_damaged_validation_is_repeated(is_asked, context, how, kind):
     is_asked(GOOD)
     damage(context, kind, how)
     assert [is_asked(GOOD), is_asked(GOOD)] == [True, False]
+
+
+@synchronously
+async def test_only_the_port_of_an_aws_endpoint_may_differ_from_a_kept_validation(context, mirror, calls, monkeypatch):
+    require_loopback_only()
+    async with running(executable_of(mirror, "aws"), context, CACHED) as provider:
+        block = (await provider.schema()).config
+
+        async def is_asked(**endpoints):
+            calls.clear()
+            endpoints = dict.fromkeys(block.blocks["endpoints"].block.attributes) | endpoints
+            assert not await provider.validate_config(configuration(block, endpoints=[endpoints]))
+            return "ValidateProviderConfig" in calls
+
+        # The real plugin has nothing against any address, so a port cannot change its verdict.
+        assert await is_asked(ec2="http://127.0.0.1:9/a", iam="http://127.0.0.1:99999", sts="no URL")
+
+        async def at_once(self, request):
+            calls.append("ValidateProviderConfig")
+            return ProviderVerdict()
+
+        monkeypatch.setattr(Stub, "_validate_aside", at_once)  # each real answer takes seconds
+        assert not await is_asked(ec2="http://127.0.0.1:65535/a", iam="http://127.0.0.1:99999", sts="no URL")
+        assert await is_asked(ec2="http://127.0.0.1:9/a", iam="http://127.0.0.1:99998", sts="no URL")
+        assert await is_asked(ec2="http://127.0.0.1:9/b", iam="http://127.0.0.1:99999", sts="no URL")
+        assert await is_asked(ec2="http://localhost:9/a", iam="http://127.0.0.1:99999", sts="no URL")
+        assert await is_asked(sqs="http://127.0.0.1:9/a", iam="http://127.0.0.1:99999", sts="no URL")

@@ -59,8 +59,7 @@ class PluginProvider:
         return self._stub.schema or await self._stub.load_schema()
 
     async def validate_config(self, config: Value) -> Diagnostics:
-        encoded = write_value(config, (await self.schema()).config.type)
-        return read_diagnostics(await self._stub.validate_provider(pb.ValidateProvider(config=encoded)))
+        return read_diagnostics(await self._stub.validate_provider(config))
 
     async def configure(self, config: Value) -> Diagnostics:
         encoded = write_value(config, (await self.schema()).config.type)

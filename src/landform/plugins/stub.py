@@ -28,8 +28,9 @@ from landform.plugins.methods import (
     VerdictT,
 )
 from landform.plugins.schemas import EncodedSchemas, SchemaReader
-from landform.plugins.wire import read_diagnostics
+from landform.plugins.wire import read_diagnostics, write_value
 from landform.schema import ProviderSchema
+from landform.values.value import Value
 
 
 class Stub:
@@ -68,22 +69,26 @@ class Stub:
     def call_blocking(self, method: Method[RequestT, ReplyT], request: RequestT) -> ReplyT:
         return self._decode(method, self.link.call_blocking(method, request.SerializeToString()))
 
-    async def validate_provider(self, request: pb.ValidateProvider) -> Sequence[pb.Diagnostic]:
-        await self.load_schema()
+    async def validate_provider(self, config: Value) -> Sequence[pb.Diagnostic]:
+        of = (await self.load_schema()).config.type
+        request = pb.ValidateProvider(config=write_value(config, of))
         if self._answers is None:
             return (await self.call(VALIDATE_PROVIDER, request)).diagnostics
-        question = request.SerializeToString()
+        from landform.plugins.aws_endpoints import has_endpoints, with_one_port
+
+        question = write_value(with_one_port(config), of).msgpack
         if self._answers.get("validations", question) is not None:
             return ()
-        reply = await (
-            self.call(VALIDATE_PROVIDER, request) if self._needs_schema_call else self._validate_aside(question)
-        )
+        if has_endpoints(config) and not self._needs_schema_call:
+            reply = await self._validate_aside(request.SerializeToString())
+        else:
+            reply = await self.call(VALIDATE_PROVIDER, request)
         if not reply.diagnostics:  # A diagnostic may quote a secret, so none is stored.
             self._answers.put("validations", b"", question)
         return reply.diagnostics
 
     async def _validate_aside(self, request: bytes) -> pb.ProviderVerdict:
-        """In this call the AWS plugin builds the schema of every resource, which is mostly garbage collection.
+        """Half of the AWS plugin's time on an `endpoints` block is garbage collection.
 
         A process of its own can be told to do far less of that, and gives the memory back when it ends.
         """
