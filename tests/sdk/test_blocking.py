@@ -24,7 +24,7 @@ from tests.support.plugins import configuration, context_in, create, running, sy
 from tests.support.sdk import filled
 
 PATIENCE = 30
-WIDTH = 120  # above the threads of asyncio and the streams of grpclib, as they come
+WIDTH = 120  # above the threads of asyncio and the streams of a usual HTTP/2 server
 
 
 @synchronously

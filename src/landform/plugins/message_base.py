@@ -88,8 +88,6 @@ class Message:
             raise DecodeError("it ends inside a number") from None
         return message
 
-    FromString = parse  # as grpclib calls it
-
 
 @cache
 def _by_name(message: str) -> dict[str, _Layout]:

@@ -11,83 +11,41 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Final
 
-from grpclib.const import Cardinality, Handler
-from grpclib.protocol import H2Protocol
-from grpclib.server import Server, Stream
-from h2.settings import SettingCodes
-
 from landform.diagnostics import ConfigError
 from landform.loops import uncap_threads
 from landform.plugins.endpoint import COOKIE, COOKIE_NAME, socket_parent
-from landform.plugins.messages import ActionEvent, Config, Empty
-from landform.plugins.methods import CONSOLE, INVOKE_ACTION, SHUTDOWN, ReplyT, RequestT
+from landform.plugins.messages import Config, Empty
+from landform.plugins.methods import CONSOLE, INVOKE_ACTION, SHUTDOWN, Method, ReplyT, RequestT
+from landform.plugins.serving.connection import Connection, Handler, Send
 from landform.plugins.serving.service import Service
 from landform.provider import Provider
 
 _PROTOCOL: Final = 6
 _WATCH_SECONDS: Final = 0.5
-_MOST_STREAMS: Final = 2**31 - 1
 
 
-class _Connection(H2Protocol):
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        super().connection_made(transport)
-        # grpclib has no setting for this. At its 100, slow calls would hold up the rest, and even a request to stop.
-        self.connection._connection.update_settings({SettingCodes.MAX_CONCURRENT_STREAMS: _MOST_STREAMS})
-        self.connection.flush()
+def _handlers(service: Service, finished: asyncio.Event) -> Mapping[str, Handler]:
+    async def invoke(request: bytes, send: Send) -> None:
+        async with aclosing(service.invoke_action(Config.parse(request))) as events:
+            async for event in events:
+                send(event.SerializeToString())
+
+    async def shut_down(request: bytes, send: Send) -> None:
+        send(Empty().SerializeToString())
+        finished.set()
+
+    handlers = {method.path(_PROTOCOL): partial(_answer, method, answer) for method, answer in service.routes()}
+    return {**handlers, INVOKE_ACTION.path(_PROTOCOL): invoke, SHUTDOWN: shut_down, CONSOLE: _no_console}
 
 
-class _Server(Server):
-    def _protocol_factory(self) -> H2Protocol:
-        usual = super()._protocol_factory()
-        return _Connection(usual.handler, usual.config, usual.h2_config)
-
-
-class _Routes:
-    """What grpclib takes for a generated service."""
-
-    def __init__(self, service: Service, finished: asyncio.Event) -> None:
-        self._service = service
-        self._finished = finished
-
-    def __mapping__(self) -> Mapping[str, Handler]:
-        routes = {
-            method.path(_PROTOCOL): Handler(
-                partial(_answer, answer),
-                Cardinality.UNARY_UNARY,
-                method.request,
-                method.reply,
-            )
-            for method, answer in self._service.routes()
-        }
-        return routes | {
-            INVOKE_ACTION.path(_PROTOCOL): Handler(self._invoke, Cardinality.UNARY_STREAM, Config, ActionEvent),
-            SHUTDOWN: Handler(self._shut_down, Cardinality.UNARY_UNARY, Empty, Empty),
-            CONSOLE: Handler(_no_console, Cardinality.UNARY_STREAM, Empty, Empty),
-        }
-
-    async def _invoke(self, stream: Stream[Config, ActionEvent]) -> None:
-        if (request := await stream.recv_message()) is not None:
-            async with aclosing(self._service.invoke_action(request)) as events:
-                async for event in events:
-                    await stream.send_message(event)
-
-    async def _shut_down(self, stream: Stream[Empty, Empty]) -> None:
-        await stream.recv_message()
-        await stream.send_message(Empty())
-        await stream.send_trailing_metadata()
-        self._finished.set()
-
-
-async def _no_console(stream: Stream[Empty, Empty]) -> None:
+async def _no_console(request: bytes, send: Send) -> None:
     """What we print goes to standard error, which the engine reads too."""
-    await stream.recv_message()
-    await stream.send_initial_metadata()
 
 
-async def _answer(answer: Callable[[RequestT], Awaitable[ReplyT]], stream: Stream[RequestT, ReplyT]) -> None:
-    if (request := await stream.recv_message()) is not None:
-        await stream.send_message(await answer(request))
+async def _answer(
+    method: Method[RequestT, ReplyT], answer: Callable[[RequestT], Awaitable[ReplyT]], request: bytes, send: Send
+) -> None:
+    send((await answer(method.request.parse(request))).SerializeToString())
 
 
 async def serve(make_provider: Callable[[], Provider], env: Mapping[str, str], announce: Callable[[str], None]) -> None:
@@ -105,8 +63,9 @@ async def serve(make_provider: Callable[[], Provider], env: Mapping[str, str], a
 
             tls, certificate = server_context(client_certificate, Path(folder))
         address = os.path.join(folder, "plugin")
-        server = _Server([_Routes(service, finished)])
-        await server.start(path=address, ssl=tls)
+        connections: set[Connection] = set()
+        accept = partial(Connection, _handlers(service, finished), connections)
+        server = await asyncio.get_running_loop().create_unix_server(accept, address, ssl=tls)
         try:
             announce(f"1|{_PROTOCOL}|unix|{address}|grpc|{certificate}")
             while not finished.is_set() and os.getppid() == engine:
@@ -114,4 +73,6 @@ async def serve(make_provider: Callable[[], Provider], env: Mapping[str, str], a
                     await asyncio.wait_for(finished.wait(), _WATCH_SECONDS)
         finally:
             server.close()
+            for each in [*connections]:
+                each.close()
             await service.close()
