@@ -6,13 +6,15 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from typing import cast
+from typing import Final, cast
 
 from landform.plugins.http2 import UNKNOWN
 from landform.plugins.serving.http2 import Exchange, ProtocolError, ServerSession
 
 Send = Callable[[bytes], None]
 Handler = Callable[[bytes, Send], Awaitable[None]]
+
+_MOST_IN_A_WRITE: Final = 5  # half the usual parallelism, so that the engine works on one half while we do the other
 
 
 class Connection(asyncio.Protocol):
@@ -25,7 +27,7 @@ class Connection(asyncio.Protocol):
         self._loop = asyncio.get_running_loop()
         self._session = ServerSession(handlers, self._start, self._cancel)
         self._calls: dict[Exchange, asyncio.Task[None]] = {}
-        self._will_flush = False
+        self._will_flush, self._unsent_answers = False, 0
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -69,7 +71,11 @@ class Connection(asyncio.Protocol):
         finally:
             self._calls.pop(exchange, None)
             self._session.finish(exchange, status, reason)
-            self._flush_soon()
+            self._unsent_answers += 1
+            if self._unsent_answers < _MOST_IN_A_WRITE:
+                self._flush_soon()
+            else:
+                self._flush()
 
     def _reply(self, exchange: Exchange, message: bytes) -> None:
         self._session.reply(exchange, message)
@@ -82,6 +88,6 @@ class Connection(asyncio.Protocol):
             self._loop.call_soon(self._flush)
 
     def _flush(self) -> None:
-        self._will_flush = False
+        self._will_flush, self._unsent_answers = False, 0
         if not self._transport.is_closing():
             self._transport.write(self._session.output())
