@@ -154,6 +154,11 @@ def warning(summary: str, detail: str = "", *, at: Range | None = None, address:
     return Diagnostic(Severity.WARNING, summary, detail, at, address)
 
 
+def extra_advice(extra: str) -> str:
+    """landform is installed from its clone. By its name alone, pip might fetch a stranger's package."""
+    return f"Install landform[{extra}]: in landform's clone, run pip install '.[{extra}]'"
+
+
 class Error(Exception):
     """Every failure that landform reports: one or more diagnostics.
 

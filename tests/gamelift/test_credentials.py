@@ -125,4 +125,5 @@ def test_bad_settings_fail_the_plan(stack, settings, variables, message):
 def test_a_missing_library_is_named(stack, monkeypatch):
     monkeypatch.setitem(sys.modules, "botocore.config", None)
     monkeypatch.delitem(sys.modules, "landform.bundled.gamelift.clients", raising=False)
-    assert "needs botocore. Install it with: pip install 'landform[aws]'" in stack.group().error("plan")
+    advice = "needs botocore. Install landform[aws]: in landform's clone, run pip install '.[aws]'"
+    assert advice in stack.group().error("plan")

@@ -99,7 +99,7 @@ def test_bad_settings_fail_the_plan(stack, arguments, message):
 
 def test_a_missing_library_is_named(stack, monkeypatch):
     monkeypatch.setitem(sys.modules, "huaweicloudsdkcore.sdk_request", None)
-    assert "needs huaweicloudsdkcore. Install it with: pip install 'landform[flexibleengine]'" in stack.job().error()
+    assert "needs huaweicloudsdkcore. Install landform[flexibleengine]" in stack.job().error()
 
 
 def test_throttling_is_waited_out_for_at_most_half_an_hour_at_a_time(stack, fake, pauses):

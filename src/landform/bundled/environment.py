@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from landform import sdk
+from landform.diagnostics import extra_advice
 
 
 @contextmanager
@@ -16,7 +17,7 @@ def needing_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         library = (error.name or extra).partition(".")[0]
-        detail = f"This provider needs {library}. Install it with: pip install 'landform[{extra}]'"
+        detail = f"This provider needs {library}. {extra_advice(extra)}"
         raise sdk.Failure("Missing Python package", detail) from error
 
 

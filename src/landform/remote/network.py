@@ -14,6 +14,7 @@ from pathlib import Path
 from socket import socket
 from typing import TYPE_CHECKING, Self
 
+from landform.diagnostics import extra_advice
 from landform.outbound.tls import tls_context
 from landform.remote.address import Address
 from landform.remote.model import RemoteError, Route, Session, SettingsError
@@ -144,4 +145,4 @@ def _import_extra(kind: str) -> None:
             with warnings.catch_warnings(action="ignore"):
                 import_module(package)
         except ImportError as error:
-            raise SettingsError(f"the package {package} is missing: install landform[{kind}]") from error
+            raise SettingsError(f"the package {package} is missing. {extra_advice(kind)}") from error

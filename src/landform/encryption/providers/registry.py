@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Any, Final
 
-from landform.diagnostics import ConfigError
+from landform.diagnostics import ConfigError, extra_advice
 from landform.encryption.providers.base import KeyProvider
 
 # The class in the module of that name, and the extra that it needs.
@@ -28,6 +28,6 @@ def key_provider_class(kind: str) -> type[KeyProvider[Any]]:
     except ImportError as error:
         if extra is None:
             raise
-        detail = f"The {kind} key provider needs {error.name}. Install it with: pip install 'landform[{extra}]'"
+        detail = f"The {kind} key provider needs {error.name}. {extra_advice(extra)}"
         raise ConfigError("Missing optional dependency", detail) from error
     return found

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from landform.diagnostics import ConfigError
+from landform.diagnostics import ConfigError, extra_advice
 
 
 @contextmanager
@@ -13,5 +13,5 @@ def needing_temporal() -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        detail = f"Temporal needs {error.name}. Install it with: pip install 'landform[temporal]'"
+        detail = f"Temporal needs {error.name}. {extra_advice('temporal')}"
         raise ConfigError("Missing optional dependency", detail) from error

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from msgspec import Struct
 
 from landform.context import Context
-from landform.diagnostics import ConfigError
+from landform.diagnostics import ConfigError, extra_advice
 from landform.storage.backends.base import Arguments, Backend
 from landform.storage.backends.local import LocalBackend
 from landform.storage.codec import CLEAR, StateCodec
@@ -64,5 +64,5 @@ def needing_extra(extra: str, settings: BackendSettings) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        detail = f"The {settings.type} backend needs {error.name}. Install it with: pip install 'landform[{extra}]'"
+        detail = f"The {settings.type} backend needs {error.name}. {extra_advice(extra)}"
         raise ConfigError("Missing optional dependency", detail) from error
