@@ -41,7 +41,7 @@ def applied(workspace):
 def test_copies_that_differ_only_in_what_is_not_the_provider_are_one(tmp_path, calling):
     write_depot(tmp_path / "a")
     windows = {name: text.replace("\n", "\r\n") for name, text in FILES.items()}
-    write_depot(tmp_path / "b", windows | {"providers/other.py": "1 / 0", "providers/depot/tests/test_it.py": ""})
+    write_depot(tmp_path / "b", windows | {"providers/other.py": "1 / 0", "providers/depot/.env": ""})
     assert applied(calling("a", "b")) == {"a": "FRAGILE", "b": "FRAGILE"}
     assert list(tmp_path.rglob("__pycache__")) == []
 

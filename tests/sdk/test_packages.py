@@ -3,7 +3,7 @@
 import os
 import shutil
 import subprocess
-from pathlib import Path
+import sys
 
 import pytest
 
@@ -25,7 +25,6 @@ CLUTTER = {
     "providers/depot/.env": "TOKEN=1",
     "providers/depot/account.json": f'{{"private_key": "{KEY}"}}',
     "providers/depot/terraform.tfstate": "{}",
-    "providers/depot/tests/test_crates.py": "",
     "providers/depot/venv/pyvenv.cfg": "",
     "providers/depot/crates/__pycache__/crate.cpython-311.pyc": "",
 }
@@ -72,7 +71,7 @@ def test_a_package_depends_on_the_provider_alone(tmp_path, env):
 
     assert tree(there / RELEASE) == tree(here / RELEASE)
     assert all(tree(here / RELEASE / platform) == tree(launcher.parent) for platform in PLATFORMS)
-    assert "/" not in launcher.read_text().replace("/bin/sh", "").replace("/dev/null", "").replace("0%/*", "")
+    assert sys.prefix not in launcher.read_text()
 
 
 @pytest.mark.parametrize("peer", ["tofu", "terraform"])
@@ -81,7 +80,11 @@ def test_a_colleague_uses_it_with_the_committed_lock_file(tmp_path, env, colleag
     landform.Workspace(author, env=env).package_provider("depot", MIRROR)
     # The lock file is made for another platform than the colleague's.
     run(peer, author, "providers", "lock", f"-fs-mirror={MIRROR}", "-platform=darwin_arm64", env=env)
-    clone = Path(shutil.copytree(author, tmp_path / "a clone", ignore=shutil.ignore_patterns(".terraform")))
+    clone = tmp_path / "a clone"
+    for words in ("init -q", "add .", "-c user.name=a -c user.email=a@example.com commit -qm first"):
+        subprocess.run([require("git"), *words.split()], cwd=author, env=env, check=True)
+    subprocess.run([require("git"), "clone", "-qc", "core.autocrlf=true", author, clone], env=env, check=True)
+    assert b"\r\n" in (clone / "main.tf").read_bytes()
     shutil.rmtree(author)
     lock, package = (clone / LOCK_FILE).read_bytes(), tree(clone / RELEASE)
 
@@ -140,34 +143,63 @@ def test_a_package_of_an_installed_provider_needs_that_version(tmp_path, env):
     assert "and none is. Install the Python package" in validate(env, 1)
 
 
-def test_a_single_file_takes_along_what_it_imports_and_names(tmp_path, env):
-    code = """
-from importlib import import_module
-from pathlib import Path
-from .helpers import TEXT
-HERE = Path(__file__).parent
-def late():
-    from .test_link import ping
-    sys.path.append(str(HERE))
-    import plain
-    return import_module(".chosen", __package__), f"{HERE}/forms/page.txt", HERE / "deploy.pem", HERE / ".env"
-"""
+def test_its_author_needs_no_landform_on_path(tmp_path, env, colleague):
+    def validate(status=0, **more):
+        return run("tofu", root, "validate", "-no-color", env=author | more, status=status).stderr
+
+    root, author = write_depot(tmp_path / "root"), colleague | {"HOME": str(tmp_path / "my home")}
+    run("landform", root, "providers", "package", "depot", "mirror", env=author)
+    (tmp_path / "bin/landform").unlink()
+    run("tofu", root, "init", "-plugin-dir=mirror", env=author)
+    (tmp_path / "bin/landform").symlink_to(require("false"))  # another environment's, without the provider's libraries
+    validate()
+    assert "elsewhere" in validate(1, LANDFORM_COMMAND="elsewhere")
+
+    (note,) = tmp_path.glob("my home/.local/state/landform/packages/*")
+    note.write_text(f"{sys.executable}\n{tmp_path}/uninstalled.py\n")
+    assert "needs a newer landform" in validate(1)
+
+
+def test_a_home_that_cannot_be_written_is_only_a_warning(tmp_path, env):
+    done = run("landform", write_depot(tmp_path), "providers", "package", "depot", "m", env=env | {"HOME": os.devnull})
+    assert "will need landform on PATH" in done.stdout + done.stderr
+
+
+def test_a_single_file_takes_along_what_it_imports(tmp_path, env):
     needed = {
-        "providers/lab.py": code + FUNCTION,
-        "providers/helpers.py": "from . import deeper\nTEXT = open(__file__.replace('helpers.py', 'a.txt')).read()",
+        "providers/lab.py": f"import logging\nfrom .helpers import deeper\nlogging.getLogger(__name__)\n{FUNCTION}",
+        "providers/helpers.py": "from . import deeper",
         "providers/deeper.py": "",
-        "providers/test_link.py": "",
+    }
+    write_files(tmp_path, needed | CLUTTER)
+    assert shipped(landform.Workspace(tmp_path, env=env).package_provider("lab", "m")) == needed.keys()
+
+
+@pytest.mark.parametrize(
+    "late",
+    [
+        "open(__file__.replace('helpers.py', name))",
+        "importlib.import_module('.' + name, __package__)",
+        "sys.modules[__name__]",
+        "inspect.getfile(late)",
+    ],
+)
+def test_a_single_file_that_computes_names_takes_along_all_that_it_may_need(tmp_path, env, late):
+    needed = {
+        "providers/lab.py": f"from . import helpers\n{FUNCTION}",
+        "providers/helpers.py": f"def late(name):\n    return {late}, f'{{name}}.key', '.env'",
         "providers/chosen.py": "",
-        "providers/plain.py": "",
-        "providers/a.txt": "",
-        "providers/forms/page.txt": "",
+        "providers/tests/page.txt": "",
+        "providers/staging.key": KEY,
     }
-    write_files(tmp_path, needed | CLUTTER | {"providers/deploy.pem": KEY})
+    private = {"providers/.env": "", "providers/deploy.pem": KEY, "providers/a.tfvars": "", "providers/lab.py~": ""}
+    write_files(tmp_path, needed | private)
     events = []
-    assert shipped(landform.Workspace(tmp_path, env=env, on_event=events.append).package_provider("lab", "m")) == {
-        *needed
-    }
-    assert landform.events.Notice("- Leaving out providers/notes.txt") in events
+    launcher = landform.Workspace(tmp_path, env=env, on_event=events.append).package_provider("lab", "m")
+    assert shipped(launcher) == needed.keys()
+    assert landform.events.Notice("- Leaving out providers/deploy.pem") in events
+    (warned,) = [each.diagnostic for each in events if isinstance(each, landform.events.Warned)]
+    assert "seems to read staging.key in" in warned.detail
 
 
 def test_a_failure_keeps_the_earlier_package_and_a_change_is_pointed_out(tmp_path, env):

@@ -6,7 +6,6 @@ import re
 import sys
 import types
 from collections.abc import Callable, Iterable, Mapping
-from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final
 
@@ -41,8 +40,9 @@ class LocalCopy(Struct, frozen=True):
 
     def code_digest(self) -> str:
         """Of the Python files alone, since a provider may write others beside itself."""
-        files = sorted((name, file.content) for name, file in self.read().files.items() if name.endswith(".py"))
-        return sha256(repr(files).encode()).hexdigest()[:12]
+        from landform.sdk.local_files import digest
+
+        return digest({name: file for name, file in self.read().files.items() if name.endswith(".py")})
 
 
 class FoundProvider(Struct, frozen=True):
