@@ -126,6 +126,7 @@ class _Plan(Struct):
     deferrals: list[_Deferral] = []
     deferred_blocks: dict[str, str] = {}
     deferred_outputs: tuple[str, ...] = ()
+    # Since version 3.
     unread: int = 0
     # Since version 3.
     policy: Policy | None = None
