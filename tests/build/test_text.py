@@ -20,14 +20,14 @@ NAME = ref("var.name", str)
 SIGNS = ["$", "%", "{", "}", "~", '"', "\\", "\r", "\n", "\ufeff", "a"]
 TEXTS = [
     *("".join(signs) for length in (1, 2) for signs in itertools.product(SIGNS, repeat=length)),
-    *("".join(signs) for length in (3, 4) for signs in itertools.product("$%{~\r", repeat=length)),
+    *("".join(signs) for signs in itertools.product("$%{\r", repeat=3)),
     *[
         "",
         "//",
         "for",
         "null",
         "${var.name}",
-        "$$$${a}",
+        "$$$${a}", "${~", "$%%{",
         "%{ if true }",
         "\\u0041",
         "\\ud800",

@@ -51,7 +51,7 @@ if TYPE_CHECKING:
 
         def __iter__(self) -> Iterator[T_co]: ...
         def __contains__(self, value: object, /) -> bool: ...
-        def count(self, value: Any, /) -> int: ...
+        def __getitem__(self, index: int, /) -> T_co: ...
 
     Str: TypeAlias = str | Ref[str]
     Number: TypeAlias = float | Decimal | Ref[float]
@@ -61,7 +61,7 @@ if TYPE_CHECKING:
     Object: TypeAlias = T | Ref[Mapping[str, Any]]
     Objects: TypeAlias = Sequence[Object[T] | Dynamic[T]] | Dynamic[T] | Ref[Sequence[Ref[Mapping[str, Any]]]]
     Block: TypeAlias = T | Dynamic[T]
-    Blocks: TypeAlias = Sequence[T | Dynamic[T]] | Dynamic[T]
+    Blocks: TypeAlias = Sequence[Block[T]] | Block[T]
     Labelled: TypeAlias = Mapping[str, T] | Dynamic[T]
 else:  # annotations are never evaluated
     Str = Number = Bool = List = Map = Object = Objects = Block = Blocks = Labelled = Any

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any, ClassVar, Generic, Literal, overload
 
-from landform.build.bodies import Body, untyped_section
+from landform.build.bodies import ELSEWHERE, Body, untyped_section
 from landform.build.checking import checked
 from landform.build.markers import REPR_PREFIX
 from landform.build.mistakes import check_name, mistake
@@ -130,8 +129,10 @@ class Provider(ProviderBody):
         self._section = untyped_section(arguments)
 
 
-def escaped(section: Mapping[str, Node], reserved: frozenset[str]) -> dict[str, Node]:
+def escaped(block: Body, reserved: frozenset[str]) -> dict[str, Node]:
     """Moves the arguments that are named like meta-arguments into the block `_`, which exists for that."""
-    clashing = {name: node for name, node in section.items() if name in reserved}
-    rest = {name: node for name, node in section.items() if name not in reserved}
+    clashing = {name: node for name, node in block._section.items() if name in reserved}
+    if clashing and isinstance(block, _Untyped | Module | Provider):  # no schema says that it is the provider's own
+        raise mistake("Unsupported argument", f'"{min(clashing)}" is a meta-argument. {ELSEWHERE}')
+    rest = {name: node for name, node in block._section.items() if name not in reserved}
     return {"_": clashing} | rest if clashing else rest

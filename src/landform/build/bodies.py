@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, ClassVar, Generic, TypeVar, overload
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Final, Generic, TypeAlias, TypeVar, overload
 
 from landform.build.checking import Convertible, checked, literal, shape_of, wrong_type
 from landform.build.loops import LoopVariable
@@ -16,6 +16,12 @@ from landform.build.shapes import ANY, STRING, Shape, annotated
 from landform.build.terms import Term
 
 B_co = TypeVar("B_co", covariant=True)
+F = TypeVar("F", bound=Callable[..., None])
+K = TypeVar("K")
+Label: TypeAlias = Callable[[K, R], str | Ref[str]] | None
+
+ELSEWHERE: Final = "A meta-argument goes to config.add, or to config.provider."
+_META: Final = ("count", "for_each", "depends_on", "provider", "providers", "lifecycle", "provisioners", "alias")
 
 
 class Body(Convertible):
@@ -51,8 +57,11 @@ class Body(Convertible):
     def __repr__(self) -> str:
         return f"{REPR_PREFIX}{_title(type(self))}>"
 
+    if not TYPE_CHECKING:
 
-F = TypeVar("F", bound=Callable[..., None])
+        def __getattr__(self, name):
+            advice = "Attributes belong to the reference that config.add returns."
+            raise AttributeError(f'{_title(type(self))} holds only arguments, and has no "{name}". {advice}')
 
 
 def arguments(signature: F) -> F:
@@ -69,7 +78,7 @@ def arguments(signature: F) -> F:
             raise mistake("Argument without a name", f"{title} takes only keyword arguments.")
         for name in given:
             if name not in declared:
-                advice = _ELSEWHERE if name in _META else suggestion(name, declared)
+                advice = f" {ELSEWHERE}" if name in _META else suggestion(name, declared)
                 raise mistake("Unsupported argument", f'{title} has no argument "{name}".{advice}')
         for name in declared:
             if name not in given and name not in (signature.__kwdefaults__ or ()):
@@ -80,24 +89,24 @@ def arguments(signature: F) -> F:
     return initialise  # type: ignore[return-value]
 
 
-_META = ("count", "for_each", "depends_on", "provider", "providers", "lifecycle", "connection", "version")
-_ELSEWHERE = " Give it to config.add."
 
 
 class Dynamic(Convertible, Generic[B_co]):
     """A nested block for each element of a collection. `make` is given references to its key and its value."""
 
     @overload
-    def __init__(
-        self, for_each: ListRef[R] | SetRef[R] | MapRef[R], make: Callable[[AnyRef, R], B_co], *, label: None = None
-    ) -> None: ...
+    def __init__(self, for_each: ListRef[R], make: Callable[[Ref[float], R], B_co], *, label: Label[Ref[float], R] = None) -> None: ...
+    @overload
+    def __init__(self, for_each: SetRef[R], make: Callable[[R, R], B_co], *, label: Label[R, R] = None) -> None: ...
+    @overload
+    def __init__(self, for_each: MapRef[R], make: Callable[[Ref[str], R], B_co], *, label: Label[Ref[str], R] = None) -> None: ...
     @overload
     def __init__(
         self,
-        for_each: Ref[Any] | Collection[object],
+        for_each: AnyRef | Collection[object],
         make: Callable[[AnyRef, AnyRef], B_co],
         *,
-        label: Callable[[AnyRef, AnyRef], str | Ref[str]] | None = None,
+        label: Label[AnyRef, AnyRef] = None,
     ) -> None: ...
     def __init__(self, for_each: object, make: Callable[..., B_co], *, label: Callable[..., object] | None = None):
         self._header = Section({"for_each": collection(for_each)})
@@ -108,7 +117,8 @@ class Dynamic(Convertible, Generic[B_co]):
         self._labels = [checked(label(*entry), STRING, "The label")] if label else []
 
     def _as_block(self, name: str, shape: Shape, what: str) -> Section:
-        iterator, (content, labels) = self._variable.bind(name, [_block(self._content, shape, what), self._labels])
+        content = _block(self._content, shape, what)
+        iterator, (content, labels) = self._variable.bind(name, [content, self._labels], set(_iterators(content)))
         block = self._header.with_entries(self._header)
         if iterator != name:
             block["iterator"] = Word(iterator)
@@ -128,6 +138,18 @@ class Dynamic(Convertible, Generic[B_co]):
         key_name, term = key.bind("key", Term(content))
         value_name, term = value.bind("value", term)
         return Term(f"[for {key_name}, {value_name} in {as_term(self._header['for_each']).operand} : {term.text}]")
+
+
+def _iterators(node: Node) -> Iterator[str]:
+    """The names that the dynamic blocks in a body may bind."""
+    if isinstance(node, dict):
+        if isinstance(node.get("dynamic"), dict):
+            yield from node["dynamic"]
+        if isinstance(node.get("iterator"), Word):
+            yield node["iterator"]
+    if isinstance(node, dict | list):
+        for each in node.values() if isinstance(node, dict) else node:
+            yield from _iterators(each)
 
 
 def collection(value: object) -> Node:
@@ -175,8 +197,6 @@ def _set_blocks(section: Section, name: str, value: object, shape: Shape, what: 
             section[name] = dict(sorted(labelled.items()))
         return
     several = shape.kind == "blocks" and isinstance(value, Sequence)
-    if shape.kind == "blocks" and element.cls and not several and not isinstance(value, Dynamic | Ref):
-        raise wrong_type(Shape("list"), _title(type(value)), what)
     static: list[Node] = []
     dynamic: list[Node] = []
     for each in value if isinstance(value, Sequence) and several else [value]:

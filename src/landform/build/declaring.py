@@ -115,13 +115,13 @@ def declaration(block: Declarable[Any], repetition: Repetition, options: Mapping
     )
     if kind == "action":
         return _joined(block, before, {"config": block._section}, after)
-    return _joined(block, before, escaped(block._section, _RESERVED.get(kind, _SHARED)), after)
+    return _joined(block, before, escaped(block, _RESERVED.get(kind, _SHARED)), after)
 
 
 def provider_declaration(settings: ProviderBody, alias: str | None, repetition: Repetition) -> Section:
     before = present(alias=alias and Word(alias))
     before.extend(repetition.section)
-    return _joined(settings, before, escaped(settings._section, _RESERVED["provider"]), Section())
+    return _joined(settings, before, escaped(settings, _RESERVED["provider"]), Section())
 
 
 def provider_address(given: object) -> Word | None:

@@ -36,6 +36,8 @@ def render(config: Config, comment: str | None = None) -> Rendered:
     document: dict[str, Any] = {"//": Word(comment)} if comment else {}
     for path in sorted(config._blocks, key=lambda path: (_ORDER.index(path[0]), path)):
         _place(document, path, config._blocks[path])
+    for name, settings in document.get("provider", {}).items():
+        document["provider"][name] = settings if len(settings) > 1 else settings[0]
     for keyword, section in sorted(config._unnamed, key=lambda each: (each[0], as_term(each[1]).text)):
         document.setdefault(keyword, []).append(section)
     writer = _Writer()

@@ -13,7 +13,7 @@ from landform.build.meta import address as checked_address
 from landform.build.mistakes import NAME, mistake
 from landform.build.nodes import as_term
 from landform.build.refs import AnyRef, ListRef, MapRef, R, Ref, SetRef, reference
-from landform.build.shapes import ANY, BOOL, of_python_type
+from landform.build.shapes import ANY, BOOL, Shape, of_python_type
 from landform.build.terms import Term
 
 
@@ -53,7 +53,8 @@ def when(condition: Ref[bool], then: object, otherwise: object) -> Any:
     nodes = [checked(condition, BOOL, "The condition"), checked(then), checked(otherwise)]
     first, second = map(shape_of, nodes[1:])
     text = "{} ? {} : {}".format(*[as_term(node).operand for node in nodes])
-    return reference(Term(text, first if first == second else ANY, atomic=False))
+    shape = first if first == second else Shape("map") if first.kind == second.kind == "map" else ANY
+    return reference(Term(text, shape, atomic=False))
 
 
 def hcl(expression: str) -> AnyRef:

@@ -17,10 +17,10 @@ from landform.build.terms import Term
 
 T = TypeVar("T")
 
+_QUOTED: Final = r'"(?:(?![$%]\{)[^"\\\n]|\\[^$%])*"'  # with no template in it
 # A name, and then attributes and keys. A key may be an expression with keys of its own.
-_QUOTED: Final = r'"(?:[^"\\]|\\.)*"'
-_TRAVERSAL: Final = rf"{NAME}(?:\.{NAME}|\[.+\])*"
-CONSTANT_TRAVERSAL: Final = rf"{NAME}(?:\.{NAME}|\[(?:[0-9]+|{_QUOTED})\])*"
+_TRAVERSAL: Final = rf"{NAME}(?:\.{NAME})*(?:\[.+\](?:\.{NAME})*)?"
+_CONSTANT_TRAVERSAL: Final = rf"{NAME}(?:\.{NAME}|\[(?:[0-9]+|{_QUOTED})\])*"
 
 
 class Condition:
@@ -132,11 +132,7 @@ def address(target: object, what: str) -> Word:
     check_bound(node)
     if isinstance(node, Term) and node.atomic and re.fullmatch(_TRAVERSAL, node.text):
         return Word(node.text)
-    if (
-        isinstance(node, str)
-        and re.fullmatch(CONSTANT_TRAVERSAL, node)
-        and not re.search(r"(?<!\$)\$\{|(?<!%)%\{", node)
-    ):
+    if isinstance(node, str) and re.fullmatch(_CONSTANT_TRAVERSAL, node):
         return Word(node)
     raise mistake("Invalid address", f'{what} takes a reference to a block, or an address such as "aws_vpc.main".')
 

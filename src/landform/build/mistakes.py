@@ -25,5 +25,6 @@ def check_name(name: object, what: str) -> str:
     if isinstance(name, str) and re.fullmatch(NAME, name):
         return str.__str__(name)
     detail = "A name is plain text: a letter or an underscore, and then letters, digits, underscores and dashes."
-    shown = f"{name!r} is not one. " if isinstance(name, str) and name.isprintable() else ""
-    raise mistake(f"Invalid {what} name", f"{detail} {shown}".rstrip())
+    if isinstance(name, str) and str.isprintable(name):
+        raise mistake(f"Invalid {what} name", f"{detail} {name!r} is not one.")
+    raise mistake(f"Invalid {what} name", f"{detail} It cannot hold a reference: for that, pass for_each= or count=.")

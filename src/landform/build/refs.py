@@ -7,7 +7,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, TypeVar, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, TypeAlias, TypeVar, overload
 
 from landform.build.checking import Convertible, checked, expect, shape_of
 from landform.build.loops import LoopVariable, without_stand_ins
@@ -20,6 +20,8 @@ from landform.build.terms import Term, quote
 T_co = TypeVar("T_co", covariant=True)
 R = TypeVar("R", bound="Ref[Any]")
 R_co = TypeVar("R_co", bound="Ref[Any]", covariant=True)
+# Not `object`: where several overloads fit a lambda, mypy gives up on the result.
+Plain: TypeAlias = Mapping[str, object] | list[Any] | tuple[object, ...] | float | None
 
 
 def _refusal(use: str, advice: str) -> Callable[..., NoReturn]:
@@ -171,7 +173,7 @@ class _Elements(Ref[Sequence[R_co]]):
     ) -> ListRef[Ref[str]]: ...
     @overload
     def map(
-        self, make: Callable[[R_co], object], *, where: Callable[[R_co], Ref[bool]] | None = None
+        self, make: Callable[[R_co], Plain], *, where: Callable[[R_co], Ref[bool]] | None = None
     ) -> ListRef[AnyRef]: ...
     def map(self, make: Callable[..., object], *, where: Callable[..., object] | None = None) -> Any:
         """A list of what `make` gives for each element: a `for` expression, or a splat."""
@@ -221,7 +223,7 @@ class MapRef(Ref[Mapping[str, R_co]]):
     ) -> ListRef[Ref[str]]: ...
     @overload
     def map(
-        self, make: Callable[[Ref[str], R_co], object], *, where: Callable[[Ref[str], R_co], Ref[bool]] | None = None
+        self, make: Callable[[Ref[str], R_co], Plain], *, where: Callable[[Ref[str], R_co], Ref[bool]] | None = None
     ) -> ListRef[AnyRef]: ...
     def map(self, make: Callable[..., object], *, where: Callable[..., object] | None = None) -> Any:
         """A list of what `make` gives for each entry."""
@@ -258,7 +260,7 @@ class AnyRef(Ref[Any]):
     def map(
         self, make: Callable[[AnyRef], object], *, where: Callable[[AnyRef], Ref[bool]] | None = None
     ) -> ListRef[AnyRef]:
-        """As for a list. For the keys too, use `fn.tomap(value).map`."""
+        """As for a list. For the keys too, use `fn.merge(value).map`."""
         return _loop(self, make, where)  # type: ignore[no-any-return]
 
     def to_map(

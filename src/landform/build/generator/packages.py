@@ -115,12 +115,12 @@ def _add_modules(package: _Package, modules: Mapping[str, Module]) -> None:
 
 
 def _module_names(sources: list[str]) -> dict[str, str]:
-    """The last word of each source. Where two share it, neither gets it, so that no name changes its meaning."""
+    """The last word of each source. Where two share it, each takes as many words as tell them apart."""
     words = {source: _words(source) for source in sources}
     lengths = dict.fromkeys(sources, 1)
     while True:
         names = {source: "_".join(words[source][-lengths[source] :]) for source in sources}
-        uses = Counter(map(class_name, names.values()))
+        uses = Counter([name for name, _ in {(class_name(names[each]), tuple(words[each])) for each in sources}])
         longer = [each for each in sources if uses[class_name(names[each])] > 1 and lengths[each] < len(words[each])]
         if not longer:
             return names
