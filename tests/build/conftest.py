@@ -51,7 +51,9 @@ SERVER = Block(
         "ingress": optional(set_type(object_type({"port": NUMBER, "self": BOOL, "from": STRING}))),
         "owner": nested("single", email=Attribute(type=STRING, required=True), team=optional(STRING)),
         "mounts": nested("map", path=optional(STRING)),
-        **dict.fromkeys(["lambda", "lambda_", "count", "provider", "ref", "map", "str", "self", "2fa"], optional(STRING)),
+        **dict.fromkeys(
+            ["lambda", "lambda_", "count", "provider", "ref", "map", "str", "self", "2fa"], optional(STRING)
+        ),
     },
     {
         "disk": Nested("list", Block({"gigabytes": Attribute(type=NUMBER, required=True)}), max_items=1),

@@ -177,7 +177,10 @@ def test_a_module_call(bindings):
     ("sources", "names"),
     [
         (["./modules/app-server/", "../", "terraform-aws-modules/vpc/aws"], ["AppServer", "Module", "Vpc"]),
-        (["git::https://example.com/a/dns.git?ref=v1", "a/iam/aws//modules/role", "github.com/a/b"], ["B", "Dns", "Role"]),
+        (
+            ["git::https://example.com/a/dns.git?ref=v1", "a/iam/aws//modules/role", "github.com/a/b"],
+            ["B", "Dns", "Role"],
+        ),
         (["./a/net", "./b/net"], ["ANet", "BNet"]),
         (["git::https://example.com/a.git?ref=1", "git::https://example.com/a.git?ref=2"], ["A", "A_"]),
     ],

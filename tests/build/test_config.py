@@ -52,6 +52,8 @@ REFUSED = [
     (lambda c: [*ANY], "values.map(lambda"),
     (lambda c: {NAME: 1}, 'write f"{value}"'),
     (lambda c: range(SIZE), "count="),
+    (lambda c: ANY.upper(), "Use the functions in fn"),
+    (lambda c: c.backend("local", path="a${b}"), "different states"),
     (lambda c: NAME[:3], "fn.substr"),
     (lambda c: NAMES[-1], "negative"),
     (lambda c: f"{NAMES}", "fn.join"),
@@ -152,7 +154,7 @@ def test_blocks_that_only_one_peer_has(tmp_path):
     config.add("m", Module("./m"), providers={"a.inner": regional["x"], "a": ProviderRef("a")})
     method = {"unencrypted": {"none": {}}}
     config.terraform(encryption={"method": method, "state": {"method": "method.unencrypted.none"}})
-    child = 'terraform {\n required_providers {\n a = { configuration_aliases = [a.inner] }\n }\n}\n'
+    child = "terraform {\n required_providers {\n a = { configuration_aliases = [a.inner] }\n }\n}\n"
     module = load(tmp_path, {"main.tf.json": render(config).text, "m/main.tf": child}).module
     ephemeral, managed = module.resources.values()
     assert ephemeral.repetition.kind == "enabled" and module.encryption

@@ -83,7 +83,9 @@ def test_a_mistake_fails_at_its_line(bindings, code, message):
 
 
 def pyright(directory, env):
-    (directory / "pyrightconfig.json").write_text('{"typeCheckingMode": "strict", "include": ["correct.py", "wrong.py"]}')
+    (directory / "pyrightconfig.json").write_text(
+        '{"typeCheckingMode": "strict", "include": ["correct.py", "wrong.py"]}'
+    )
     shown = run("pyright", directory, "--outputjson", "--pythonpath", sys.executable, env=env, status=1).stdout
     found = json.loads(shown)["generalDiagnostics"]
     return [(Path(each["file"]).name, each["range"]["start"]["line"] + 1, each["message"]) for each in found]

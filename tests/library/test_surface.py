@@ -14,7 +14,8 @@ from landform import events
 ROOT = Path(__file__).parents[2]
 MODULES = [
     "landform",
-    *(f"landform.{name}" for name in ("events", "policy", "render", "sdk", "testing", "tftest", "tools", "version")),
+    *(f"landform.{name}" for name in ("build", "events", "policy", "render", "sdk", "testing", "tftest", "tools")),
+    "landform.version",
 ]
 # Users get these from landform, and do not make them.
 NO_CONSTRUCTOR = {

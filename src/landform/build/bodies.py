@@ -89,17 +89,19 @@ def arguments(signature: F) -> F:
     return initialise  # type: ignore[return-value]
 
 
-
-
 class Dynamic(Convertible, Generic[B_co]):
     """A nested block for each element of a collection. `make` is given references to its key and its value."""
 
     @overload
-    def __init__(self, for_each: ListRef[R], make: Callable[[Ref[float], R], B_co], *, label: Label[Ref[float], R] = None) -> None: ...
+    def __init__(
+        self, for_each: ListRef[R], make: Callable[[Ref[float], R], B_co], *, label: Label[Ref[float], R] = None
+    ) -> None: ...
     @overload
     def __init__(self, for_each: SetRef[R], make: Callable[[R, R], B_co], *, label: Label[R, R] = None) -> None: ...
     @overload
-    def __init__(self, for_each: MapRef[R], make: Callable[[Ref[str], R], B_co], *, label: Label[Ref[str], R] = None) -> None: ...
+    def __init__(
+        self, for_each: MapRef[R], make: Callable[[Ref[str], R], B_co], *, label: Label[Ref[str], R] = None
+    ) -> None: ...
     @overload
     def __init__(
         self,

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Generic, TypeAlias, TypedDict, TypeVar, Unpack, overload
 
@@ -30,7 +31,7 @@ from landform.build.meta import (
     provisioner_blocks,
 )
 from landform.build.mistakes import check_name, mistake
-from landform.build.nodes import Node, Section, Word, present
+from landform.build.nodes import Node, Section, Word, as_term, present
 from landform.build.refs import AnyRef, ListRef, MapRef, R, Ref, SetRef, reference
 from landform.build.shapes import ANY, BOOL, STRING, Shape, as_constraint, of_python_type
 from landform.build.terms import Term
@@ -289,14 +290,21 @@ class Config:
         )
         for key, node in settings.items():
             self._declare(("terraform", key), Section({key: node}))
-        for key, entries in (("required_providers", required_providers), ("provider_meta", provider_meta)):
-            for name, entry in (literal(entries, Shape("map", Shape("map")), key) or {}).items():
+        by_provider = Shape("map", Shape("map"))
+        for key, entries in (
+            ("required_providers", literal(required_providers, by_provider, "required_providers")),
+            ("provider_meta", checked(provider_meta, by_provider, "provider_meta")),
+        ):
+            for name, entry in (entries or {}).items():
                 self._declare(("terraform", key, check_name(name, "provider")), Section(entry))
 
     def backend(self, type: str, /, **settings: object) -> None:
         """Says where the state is kept."""
-        section = Section({"backend": {check_name(type, "backend"): untyped_section(settings)}})
-        self._declare(("terraform", "backend"), section)
+        body = untyped_section(settings)
+        if re.search(r"\$\$\{|%%\{|\$\{\"", as_term(body).text):
+            detail = "OpenTofu reads a template there and Terraform does not, so they would use different states."
+            raise mistake("Backend setting with ${ or %{", f"{detail} Pass it with -backend-config.")
+        self._declare(("terraform", "backend"), Section({"backend": {check_name(type, "backend"): body}}))
 
     def _declare(self, path: tuple[str, ...], section: Section) -> None:
         check_bound(section)

@@ -68,7 +68,7 @@ class Repetition:
             self._arguments = (reference(key), reference(Term("each.value", shape.element)))
 
     def resolve(self, given: Any, arguments: int = 2) -> Any:
-        if not callable(given) or isinstance(given, type):
+        if not callable(given) or isinstance(given, type | Ref):
             return given
         if not self.kind:
             raise mistake("Function without repetition", "A function of each instance needs count= or for_each=.")

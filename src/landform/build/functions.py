@@ -20,10 +20,10 @@ _VARIADIC = 4  # a flag of a code object
 
 
 class _Caller:
-    def call(self, name: str, /, *arguments: object) -> Any:
+    def call(self, name: str, /, *arguments: object, expand: bool = False) -> Any:
         if not (isinstance(name, str) and re.fullmatch(f"{NAME}(::{NAME})*", name)):
             raise mistake("Invalid function name", 'Write a name such as "upper" or "provider::aws::arn_parse".')
-        return _call(name, [checked(each) for each in arguments], ANY)
+        return _call(name, [checked(each) for each in arguments], ANY, " ..." * expand)
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name.startswith("_") or name not in dir(self):
@@ -52,8 +52,8 @@ def _checked_call(signature: Any, arguments: Sequence[object]) -> Any:
     return _call(name.rstrip("_"), nodes, result)
 
 
-def _call(name: str, arguments: Sequence[Node], result: Shape) -> Any:
-    return reference(Term(f"{name}({', '.join([as_term(each).text for each in arguments])})", result))
+def _call(name: str, arguments: Sequence[Node], result: Shape, suffix: str = "") -> Any:
+    return reference(Term(f"{name}({', '.join([as_term(each).text for each in arguments])}{suffix})", result))
 
 
 fn = cast("Functions", _Caller())

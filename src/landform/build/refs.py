@@ -139,7 +139,8 @@ class Ref(Convertible, Generic[T_co]):
         __iter__ = __reversed__ = _refusal(
             "a Python loop",
             "To make a value of each element, write values.map(lambda value: ...). To repeat a block, pass for_each= "
-            "or count=. To repeat a nested block, write Dynamic(values, lambda key, value: ...). To join, use fn.join.",
+            "or count=. To repeat a nested block, write Dynamic(values, lambda key, value: ...). "
+            'To join, use fn.join. For *values, write fn.call("merge", values, expand=True).',
         )
         __len__ = _refusal("a Python collection", "Write fn.length(value).")
         __contains__ = _refusal("a Python collection", "Write fn.contains(values, value), or fn.strcontains.")
@@ -250,6 +251,9 @@ class AnyRef(Ref[Any]):
         def __getattr__(self, name: str) -> AnyRef: ...
         def __add__(self, other: object) -> AnyRef: ...
         def __radd__(self, other: object) -> AnyRef: ...
+
+    else:
+        __call__ = _refusal("a Python method", "Use the functions in fn.")
 
     def _attribute(self, name: str) -> Any:
         return _step(self, name, ANY)
