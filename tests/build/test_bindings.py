@@ -85,11 +85,28 @@ def test_a_provider_under_another_local_name_is_named(bindings):
 
 
 def test_arguments_named_like_keywords_members_and_meta_arguments(bindings):
-    names = dict(lambda__="a", lambda_="b", count="c", provider="d", ref="e", map="f", str_="g", self="h", x2fa="i")
+    names = {
+        "lambda__": "a",
+        "lambda_": "b",
+        "count": "c",
+        "provider": "d",
+        "ref": "e",
+        "map": "f",
+        "str_": "g",
+        "self": "h",
+        "x2fa": "i",
+    }
     assert body(bindings.cloud.Server(name="n", **names), count=2) == {
         "count": 2,
         "_": {"count": "c", "provider": "d"},
-        **{"name": "n", "lambda": "a", "lambda_": "b", "ref": "e", "map": "f", "str": "g", "self": "h", "2fa": "i"},
+        "name": "n",
+        "lambda": "a",
+        "lambda_": "b",
+        "ref": "e",
+        "map": "f",
+        "str": "g",
+        "self": "h",
+        "2fa": "i",
     }
     server, config = bindings.cloud.Server.ref("a"), Config()
     config.output("x", [server.lambda__, server.map, server.x2fa])

@@ -9,7 +9,7 @@ from landform.build.base import AnyRef, Bool, List, ListRef, Map, MapRef, Number
 
 class Functions(Protocol):
     def call(self, name: str, /, *arguments: object, expand: bool = False) -> AnyRef:
-        """Calls any function, such as "provider::aws::arn_parse". With `expand`, the last argument is a list of more."""
+        """Calls any function, such as "provider::aws::arn_parse". `expand` spreads the last argument."""
         ...
 
     def abs(self, number: Number, /) -> Ref[float]: ...
