@@ -48,6 +48,7 @@ class _Layout(NamedTuple):
     kind: Any  # bool, bytes, int, str or a kind of message
     is_repeated: bool
     tag: int
+    encoded_tag: bytes
 
 
 @dataclass_transform(kw_only_default=True)
@@ -60,7 +61,9 @@ class Message:
         _kinds[cls.__name__] = cls
 
     def __init__(self, **fields: object) -> None:
-        vars(self).update({name: value for name, value in fields.items() if value is not None})
+        if None in fields.values():
+            fields = {name: value for name, value in fields.items() if value is not None}
+        self.__dict__ = fields
 
     def HasField(self, name: str) -> bool:
         return name in vars(self)
@@ -68,14 +71,14 @@ class Message:
     def SerializeToString(self) -> bytes:
         layouts = _by_name(type(self).__name__)
         parts: list[bytes] = []
-        for name, content in vars(self).items():
-            _, kind, is_repeated, tag = layouts[name]
+        for name, content in self.__dict__.items():
+            _, kind, is_repeated, _, tag = layouts[name]
             for value in content if is_repeated else (content,):
                 if kind is int or kind is bool:
-                    parts += _varint(tag), _varint(value & _MASK_64)
+                    parts += tag, _varint(value & _MASK_64)
                 else:
                     data = value if kind is bytes else value.encode() if kind is str else value.SerializeToString()
-                    parts += _varint(tag), _varint(len(data)), data
+                    parts += tag, _SMALL_VARINTS[size] if (size := len(data)) < 0x80 else _varint(size), data
         return b"".join(parts)
 
     @classmethod
@@ -97,7 +100,8 @@ def _by_name(message: str) -> dict[str, _Layout]:
         *wrappers, kind_name = annotation.rstrip("]").split("[")
         kind = _kinds[kind_name]
         wire_type = _VARINT if kind in (int, bool) else _PREFIXED
-        layouts[name] = _Layout(name, kind, "Sequence" in wrappers, number << 3 | wire_type)
+        tag = number << 3 | wire_type
+        layouts[name] = _Layout(name, kind, "Sequence" in wrappers, tag, _varint(tag))
     return layouts
 
 
@@ -124,7 +128,7 @@ def _read_fields(data: bytes, layouts: dict[int, _Layout], fields: dict[str, Any
         if at > end or tag < 8:
             raise DecodeError("a field has no number, or runs past the end")
         if layout := layouts.get(tag):
-            name, kind, is_repeated, _ = layout
+            name, kind, is_repeated, _, _ = layout
             if kind is not bytes:
                 value = _as_kind(value, kind)
             if is_repeated:

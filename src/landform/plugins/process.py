@@ -25,6 +25,7 @@ from landform.plugins.output import Output, quiet_settings, wanted_level
 
 HANDSHAKE_SECONDS: Final = 60
 _POLL_SECONDS: Final = 0.1
+_SMALL_PLUGIN_BYTES: Final = 64 << 20
 
 # A plugin does not notice that its engine has been killed. This shell does, because its input then ends.
 _GUARD: Final = 'read plugin; read end; kill -KILL "$plugin"; rm -rf "$1"'
@@ -150,7 +151,7 @@ def _spawn(executable: Path, source: ProviderSource, context: Context, undo: Exi
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         cwd=context.directory,
-        env=_environment(source, context, folder),
+        env=_collector_settings(executable) | _environment(source, context, folder),
         start_new_session=not stays,
         preexec_fn=_ignore_hangup if stays else None,
     )
@@ -179,6 +180,11 @@ def _has_terminal() -> bool:
 
 def _ignore_hangup() -> None:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # takes no lock, so is safe after a fork with threads
+
+
+def _collector_settings(executable: Path) -> dict[str, str]:
+    """A small Go plugin has a heap of a few MB, and spends a third of its time collecting it again and again."""
+    return {"GOGC": "300"} if executable.stat().st_size < _SMALL_PLUGIN_BYTES else {}
 
 
 def _environment(source: ProviderSource, context: Context, socket_folder: str) -> dict[str, str]:
