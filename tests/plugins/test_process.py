@@ -140,3 +140,16 @@ def test_last_words_keep_the_start_of_a_panic_and_none_of_the_log():
     output.feed(2, b'{"@level":"debug","@message":"token=secret"}\n2024/01/02 03:04:05 [DEBUG] request:\nsecret\npan')
     output.feed(2, b"ic: nil map\n" + b"goroutine\n" * 500)
     assert output.last_words().splitlines() == ["panic: nil map", *["goroutine"] * 39]
+
+
+@pytest.mark.parametrize(
+    ("size", "given", "expected"), [(1 << 20, {}, "300"), (1 << 20, {"GOGC": "50"}, "50"), (64 << 20, {}, "")]
+)
+@synchronously
+async def test_only_a_small_plugin_is_told_to_collect_less_garbage(tmp_path, env, size, given, expected):
+    plugin = script(tmp_path, 'printf %s "$GOGC" >seen; exit 1')
+    os.truncate(plugin, size)
+    async with running(plugin, context_in(tmp_path, env | given)) as provider:
+        with pytest.raises(Error, match="exited with status 1"):
+            await provider.schema()
+    assert (tmp_path / "seen").read_text() == expected
