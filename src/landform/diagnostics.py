@@ -13,37 +13,53 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, ClassVar, Final, Literal
 
 from msgspec import Struct
 from msgspec.structs import force_setattr, replace
 
+_STRIDE: Final = 1024  # characters
+
 
 class SourceFile:
     """A named text. Lines are counted only when an error needs them. Those of a secret file are never shown."""
 
-    __slots__ = ("_line_starts", "is_secret", "name", "origin_of", "text")
+    __slots__ = ("_byte_offsets", "_line_starts", "is_secret", "name", "origin_of", "text")
 
     def __init__(self, name: str, text: str, *, is_secret: bool = False) -> None:
         self.name = name
         self.text = text
         self.is_secret = is_secret
         self.origin_of: Callable[[int], Range | None] | None = None  # in a generated file: what a line was made from
-        self._line_starts: list[tuple[int, int]] = []  # in characters and in bytes
+        self._line_starts: list[int] = []
+        self._byte_offsets: list[int] = []  # of each stride, since one line may be the whole file
 
     def __repr__(self) -> str:
         return f"SourceFile({self.name!r})"
 
     def position(self, offset: int) -> Position:
+        if not self._byte_offsets:
+            sizes = (self._size(start, start + _STRIDE) for start in range(0, len(self.text), _STRIDE))
+            self._byte_offsets = list(accumulate(sizes, initial=0))
+        line, stride = bisect_right(self._lines(), offset), min(offset, len(self.text)) // _STRIDE
+        byte = self._byte_offsets[stride] + self._size(stride * _STRIDE, offset)
+        return Position(line, offset - self._line_starts[line - 1] + 1, byte)
+
+    def line_around(self, offset: int) -> tuple[int, int]:
+        """Where the line starts, and where its line break is or the text ends."""
+        starts = self._lines()
+        line = bisect_right(starts, offset)
+        return starts[line - 1], starts[line] - 1 if line < len(starts) else len(self.text)
+
+    def _lines(self) -> list[int]:
         if not self._line_starts:
-            lines = self.text.split("\n")[:-1]
-            characters = accumulate((len(line) + 1 for line in lines), initial=0)
-            sizes = accumulate((len(line.encode(errors="replace")) + 1 for line in lines), initial=0)
-            self._line_starts = list(zip(characters, sizes, strict=True))
-        line = bisect_right(self._line_starts, offset, key=lambda start: start[0])
-        start, byte = self._line_starts[line - 1]
-        return Position(line, offset - start + 1, byte + len(self.text[start:offset].encode(errors="replace")))
+            self._line_starts = list(accumulate((len(line) + 1 for line in self.text.split("\n")[:-1]), initial=0))
+        return self._line_starts
+
+    def _size(self, start: int, end: int) -> int:
+        return len(self.text[start:end].encode(errors="replace"))
 
 
 class Position(Struct, frozen=True):
@@ -270,16 +286,36 @@ def blaming(place: Range) -> Iterator[None]:
 
 def did_you_mean(name: str, choices: Iterable[str]) -> str:
     """A sentence to append to a detail, or nothing if no choice is close."""
-    from difflib import get_close_matches
-
-    close = get_close_matches(name, _shortlist(name, list(choices)), n=1, cutoff=0.7)
-    return f' Did you mean "{close[0]}"?' if close else ""
+    return Speller(choices).did_you_mean(name)
 
 
-def _shortlist(name: str, choices: list[str]) -> list[str]:
-    """The choices that start or end like the name, as a typo leaves one of the two. Comparing all is slow."""
-    if len(choices) <= 200:
-        return choices
-    choices.sort()
-    at, end = bisect_right(choices, name), name[len(name) // 2 :]
-    return choices[max(at - 10, 0) : at + 10] + [each for each in choices if each.endswith(end)][:20]
+class Speller:
+    """`did_you_mean` for many names among the same choices, which it reads when the first one is asked for."""
+
+    def __init__(self, choices: Iterable[str]) -> None:
+        self._choices = choices
+
+    def did_you_mean(self, name: str) -> str:
+        from difflib import get_close_matches
+
+        close = get_close_matches(name, self._shortlist(name), n=1, cutoff=0.7)
+        return f' Did you mean "{close[0]}"?' if close else ""
+
+    def _shortlist(self, name: str) -> Iterable[str]:
+        """The choices that start or end like the name, as a typo leaves one of the two. Comparing all is slow."""
+        if len(self._sorted) <= 200:
+            return self._sorted
+        return {*_around(name, self._sorted), *(each[::-1] for each in _around(name[::-1], self._backwards))}
+
+    @cached_property
+    def _sorted(self) -> list[str]:
+        return sorted(self._choices)
+
+    @cached_property
+    def _backwards(self) -> list[str]:
+        return sorted(each[::-1] for each in self._sorted)
+
+
+def _around(name: str, ordered: list[str]) -> list[str]:
+    at = bisect_right(ordered, name)
+    return ordered[max(at - 5, 0) : at + 5]

@@ -12,7 +12,7 @@ from landform.config.model import ActionBlock, ActionRef, ActionTrigger, Module,
 from landform.config.overrides import OverriddenBody
 from landform.config.problems import Problems
 from landform.config.providers import check_local_name, read_reference
-from landform.diagnostics import ConfigError, did_you_mean
+from landform.diagnostics import ConfigError
 from landform.events import OnFailure, TriggerEvent
 from landform.language.expression import Expression
 from landform.syntax.native import NativeBody
@@ -119,7 +119,7 @@ def check_action_refs(module: Module, problems: Problems) -> None:
     for ref in (ref for trigger in triggers for ref in trigger.actions):
         action = module.actions.get(ref.action)
         if action is None:
-            detail = f"This module declares no {ref.action}.{did_you_mean(str(ref.action), map(str, module.actions))}"
+            detail = f"This module declares no {ref.action}.{module.did_you_mean('action', str(ref.action))}"
             problems.error("action_trigger actions references non-existent action", detail, ref.range)
         elif action.repetition and not ref.key:
             detail = f'{ref.action} sets "{action.repetition.kind}", so pick an instance: {ref.action}[KEY].'

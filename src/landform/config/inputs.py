@@ -18,7 +18,7 @@ from landform.config.arguments import constant
 from landform.config.model import Module, Variable
 from landform.config.problems import Problems
 from landform.context import Context
-from landform.diagnostics import ConfigError, Diagnostic, Error, Range, did_you_mean, warning
+from landform.diagnostics import ConfigError, Diagnostic, Error, Range, warning
 from landform.syntax.parser import parse_expression, parse_file
 from landform.syntax.source import read_source
 from landform.syntax.tree import Attribute
@@ -152,7 +152,7 @@ def _report_undeclared(
     """
     summary = "Value for undeclared variable"
     detail = f'The root module declares no variable named "{name}"'
-    advice = did_you_mean(name, module.variables)
+    advice = module.did_you_mean("var", name)
     if isinstance(given, Attribute):
         warn(warning(summary, f"{detail}, but {given.name_range} gives it a value.{advice}"))
     elif not (isinstance(given, _Text) and given.from_environment):

@@ -6,13 +6,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
 from landform.addresses import ModulePath, ProviderSource, Resource
 from landform.addresses.parse import Target, implied_provider
-from landform.diagnostics import Diagnostic, Range
+from landform.diagnostics import Diagnostic, Range, Speller
 from landform.events import OnFailure, TriggerEvent
 from landform.language.constraints import TypeConstraint
 from landform.language.expression import Expression
@@ -225,7 +226,7 @@ class BackendBlock(Struct, frozen=True):
     range: Range
 
 
-class Module(Struct, kw_only=True):
+class Module(Struct, kw_only=True, dict=True):
     """The declarations in the files of one directory."""
 
     directory: str  # `path.module`: relative to the root module, which is "."
@@ -251,6 +252,20 @@ class Module(Struct, kw_only=True):
         if required := self.required_providers.get(name):
             return required.source
         return implied_provider(name)
+
+    def did_you_mean(self, kind: str, name: str) -> str:
+        """A hint for a name that is not declared. `kind` is var, local, module, resource or action."""
+        return self._spellers[kind].did_you_mean(name)
+
+    @cached_property
+    def _spellers(self) -> dict[str, Speller]:
+        return {
+            "var": Speller(self.variables),
+            "local": Speller(self.locals),
+            "module": Speller(self.calls),
+            "resource": Speller([*map(str, self.resources)]),
+            "action": Speller([*map(str, self.actions)]),
+        }
 
 
 class Config(Struct, kw_only=True):

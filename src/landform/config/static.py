@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from landform.config.inputs import Inputs
 from landform.config.model import Module, ModuleCall, Variable
-from landform.diagnostics import ConfigError, did_you_mean
+from landform.diagnostics import ConfigError
 from landform.language.function_table import Functions
 from landform.language.references import Reference
 from landform.language.scope import Scope
@@ -90,8 +90,8 @@ class StaticValues:
         if reference.kind == "local" and name in module.locals:
             return module.locals[name].expression.evaluate(self.scope)
         if reference.kind in ("var", "local"):
-            noun, names = ("variable", module.variables) if reference.kind == "var" else ("local", module.locals)
-            detail = f"This module has no {reference.kind}.{name}.{did_you_mean(name, names)}"
+            noun = "variable" if reference.kind == "var" else "local"
+            detail = f"This module has no {reference.kind}.{name}.{module.did_you_mean(reference.kind, name)}"
             raise ConfigError(f"Undefined {noun}", detail, at=reference.range)
         detail = "Backends, encryption and module sources come before any plan, so they use only variables and locals."
         raise ConfigError("Dynamic value in static context", detail, at=reference.range)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from landform.addresses import module_text
 from landform.config.model import Config, Import, Module, ModuleCall, Removed
 from landform.config.problems import Problems
-from landform.diagnostics import did_you_mean
 
 
 def check_wiring(config: Config, problems: Problems, repeated_by: ModuleCall | None = None) -> None:
@@ -33,7 +32,8 @@ def check_wiring(config: Config, problems: Problems, repeated_by: ModuleCall | N
 def _check_arguments(call: ModuleCall, child: Module, problems: Problems) -> None:
     for name, argument in call.arguments.items():
         if name not in child.variables:
-            detail = f'An argument named "{name}" is not expected here.{did_you_mean(name, child.variables)}'
+            hint = child.did_you_mean("var", name)
+            detail = f'An argument named "{name}" is not expected here.{hint}'
             problems.error("Unsupported argument", detail, argument.range)
     for name, variable in child.variables.items():
         if variable.default is None and name not in call.arguments:

@@ -12,7 +12,7 @@ from fnmatch import fnmatchcase
 from typing import Final
 
 from landform.addresses import ConfigResource, InstanceAddress, InstanceKey, Resource
-from landform.addresses.parse import parse_target
+from landform.addresses.parse import Target, parse_target
 from landform.diagnostics import ConfigError, Error
 
 # Stand-ins that the address parser accepts, and that no real address holds.
@@ -35,12 +35,6 @@ class Pattern:
         resource = self.target.resource
         if flag == "-replace" and not self.has_wildcard and not (resource and resource.mode == "managed"):
             raise ConfigError(f'Invalid force-replace address "{text}"', "Name an instance of a managed resource.")
-
-    @property
-    def only_block(self) -> ConfigResource | None:
-        """None if it can match several."""
-        resource = self.target.resource
-        return ConfigResource(self.target.module.path, resource) if resource and not self.has_wildcard else None
 
     def _disguise(self, match: re.Match[str]) -> str:
         if match[0].startswith('"'):
@@ -97,24 +91,32 @@ class Selection:
         self.flag = flag
         self.patterns = [Pattern(text, flag) for text in texts]
         self._matched: set[str] = set()
-        self._by_block: dict[ConfigResource | None, list[Pattern]] = {}
+        self._wild = [pattern for pattern in self.patterns if pattern.has_wildcard]
+        # The others are looked up, as a script may pass thousands.
+        self._by_target: dict[Target, list[Pattern]] = {}
         for pattern in self.patterns:
-            self._by_block.setdefault(pattern.only_block, []).append(pattern)
+            if not pattern.has_wildcard:
+                self._by_target.setdefault(pattern.target, []).append(pattern)
+        self._blocks = {(target.module.path, target.resource) for target in self._by_target}
 
     def __bool__(self) -> bool:
         return bool(self.patterns)
 
-    def _candidates(self, block: ConfigResource) -> list[Pattern]:
-        return self._by_block.get(block, []) + self._by_block.get(None, [])
-
     def touches(self, block: ConfigResource) -> bool:
-        return any(pattern.touches(block) for pattern in self._candidates(block))
+        modules = [(block.module[:depth], None) for depth in range(len(block.module) + 1)]
+        is_named = not self._blocks.isdisjoint([(block.module, block.resource), *modules])
+        return is_named or any(pattern.touches(block) for pattern in self._wild)
+
+    def containing(self, address: InstanceAddress) -> list[Pattern]:
+        """The patterns that contain the instance. They are not noted as matched."""
+        named = [pattern for target in Target.containing(address) for pattern in self._by_target.get(target, ())]
+        return named + [pattern for pattern in self._wild if pattern.contains(address)]
 
     def contains(self, address: InstanceAddress) -> bool:
-        return self._note([pattern for pattern in self._candidates(address.config) if pattern.contains(address)])
+        return self._note(self.containing(address))
 
     def names(self, address: InstanceAddress) -> bool:
-        return self._note([pattern for pattern in self._candidates(address.config) if pattern.names(address)])
+        return self._note([pattern for pattern in self.containing(address) if pattern.names(address)])
 
     def unmatched(self) -> list[Pattern]:
         return [pattern for pattern in self.patterns if pattern.text not in self._matched]

@@ -19,12 +19,13 @@ from landform.render.paint import Painter, printable
 
 _MAX_SNIPPET_LINES: Final = 12
 _MAX_LINE_LENGTH: Final = 400
+_MAX_MARGIN: Final = 1000  # characters on each side of the fault, since a generated file may be one line
 # One that is written out, up to the line's last quote: after a syntax error, nothing tells where it ends.
 _PASSPHRASE: Final = r"""(\bpassphrase["']?[ \t]*[=:][ \t]*["'])(?!\$\{)(.*(?=")|.*)"""
 
 
 class _Snippet(Struct, frozen=True):
-    """Whole lines of source, and the part of them that is at fault."""
+    """Whole lines of source, unless they are very long, and the part of them that is at fault."""
 
     context: str | None
     code: str
@@ -34,28 +35,42 @@ class _Snippet(Struct, frozen=True):
 
 
 def _snippet(at: Range) -> _Snippet:
-    text = at.file.text
-    start = text.rfind("\n", 0, at.start) + 1
-    end = text.find("\n", max(at.start, at.end - 1))
-    code = text[start : end if end >= 0 else len(text)].removesuffix("\r")
-    code = re.sub(_PASSPHRASE, lambda match: match[1] + "*" * len(match[2]), starred_urls(code))
+    first, last = at.file.line_around(at.start)[0], at.file.line_around(max(at.start, at.end - 1))[1]
+    start, end = max(first, at.start - _MAX_MARGIN), min(last, at.end + _MAX_MARGIN)
+    code = _starred(at.file, first, last)[start - first : end - first]
     return _Snippet(_enclosing_block(at), code, at.line, at.start - start, min(at.end - start, len(code)))
 
 
 @lru_cache(maxsize=16)
-def _block_edges(file: SourceFile) -> list[re.Match[str]]:
-    return list(re.finditer(r'(?m)^(?:([\w-]+(?: +"?[\w-]+"?)*) *\{(.*)|\})', file.text))
+def _starred(file: SourceFile, start: int, end: int) -> str:
+    """It takes whole lines: a secret that was cut in two would not be recognised."""
+    code = starred_urls(file.text[start:end].removesuffix("\r"))
+    return re.sub(_PASSPHRASE, lambda match: match[1] + "*" * len(match[2]), code)
+
+
+class _Edge(Struct, frozen=True):
+    """An unindented line that opens a block, closes one, or does both."""
+
+    start: int
+    end: int
+    header: str | None
+    closes: bool
+
+
+@lru_cache(maxsize=16)
+def _block_edges(file: SourceFile) -> list[_Edge]:
+    matches = re.finditer(r'(?m)^(?:([\w-]+(?: +"?[\w-]+"?)*) *\{(.*)|\})', file.text)
+    return [_Edge(*each.span(), each[1], each[1] is None or each[2].rstrip().endswith("}")) for each in matches]
 
 
 def _enclosing_block(at: Range) -> str | None:
     """The header of the last unindented block that opens before the range and has not closed."""
     edges, header = _block_edges(at.file), None
-    count = bisect_right(edges, at.start, key=re.Match.start)
-    for match in edges[max(count - 2, 0) : count]:
-        closed = match[1] is None or match[2].rstrip().endswith("}")
-        if match.end() >= at.start:
-            return match[1] or header
-        header = None if closed else match[1]
+    count = bisect_right(edges, at.start, key=lambda edge: edge.start)
+    for edge in edges[max(count - 2, 0) : count]:
+        if edge.end >= at.start:
+            return edge.header or header
+        header = None if edge.closes else edge.header
     return header
 
 

@@ -125,7 +125,8 @@ class ModuleValues:
                 return self.locals[reference.name]
             if reference.kind == "module":
                 output = named_output(self.config.module.calls[reference.name], reference)
-                return self.calls[reference.name].value(output)
+                called = self.calls[reference.name]
+                return called.value(output if output in self.config.children[reference.name].module.outputs else None)
             return self.ambient[reference.kind, reference.name]
         except KeyError:
             # The graph has checked a configuration's references, but not those typed into a console.

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
+from itertools import compress
+from typing import Final, TypeVar
 
 from landform.addresses import ConfigResource, InstanceKey, ModulePath, ProviderConfigAddress
 from landform.config.model import Config
@@ -25,6 +27,10 @@ from landform.engine.graph.nodes import (
     VariableNode,
 )
 from landform.plans.dag import Dag
+
+T = TypeVar("T")
+
+_DIGIT_VALUES: Final = bytes.maketrans(b"01", b"\0\1")
 
 
 class Graph:
@@ -80,11 +86,15 @@ class Graph:
 
     def _gather(self, *, through_resources: bool) -> list[int]:
         """For each node, the resources that it waits for, as bits that count along `_by_name`."""
-        bit = {node.id: 1 << position for position, node in enumerate(self._by_name)}
+        positions = {node.id: position for position, node in enumerate(self._by_name)}
         found = [0] * len(self.dag.items)
         for node in self.dag.in_order():
             for first in self.dag.before[node]:
-                found[node] |= bit.get(first, 0) | (found[first] if through_resources or first not in bit else 0)
+                bits = found[first]
+                if first in positions:
+                    bits = 1 << positions[first] | (bits if through_resources else 0)
+                if bits:  # Nodes share a number where they can, since it may be as long as the list of resources.
+                    found[node] = found[node] | bits if found[node] else bits
         return found
 
     @cached_property
@@ -93,7 +103,7 @@ class Graph:
 
     def upstream(self, node: Node) -> list[ResourceNode]:
         """Every resource that the node waits for, however indirectly."""
-        return [self._by_name[position] for position in _positions(self._upstream[node.id])]
+        return list(_chosen(self._by_name, self._upstream[node.id]))
 
     @cached_property
     def dependencies(self) -> dict[str, tuple[str, ...]]:
@@ -107,10 +117,10 @@ class Graph:
             if isinstance(node, VariableNode) and node.config.call and node.config.call.repetition:
                 inputs[node.config.path] = inputs.get(node.config.path, 0) | self._upstream[node.id]
         return {
-            self._names[position]
+            str(node)
             for path, bits in inputs.items()
-            for position in _positions(bits)
-            if self._by_name[position].address.module[: len(path)] == path
+            for node in _chosen(self._by_name, bits)
+            if node.address.module[: len(path)] == path
         }
 
     def check(self) -> None:
@@ -124,10 +134,7 @@ class Graph:
 
     def _named(self, bits: list[int]) -> dict[str, tuple[str, ...]]:
         names = self._names
-        return {
-            name: tuple([names[position] for position in _positions(bits[node.id])])
-            for name, node in zip(names, self._by_name, strict=True)
-        }
+        return {name: tuple(_chosen(names, bits[node.id])) for name, node in zip(names, self._by_name, strict=True)}
 
     def creates_first(self, among: Container[int] | None) -> dict[int, ResourceNode]:
         """create_before_destroy spreads to all that such a resource depends on, or the order would be a cycle.
@@ -162,8 +169,12 @@ class Graph:
         return {node.address for node in found if node.mode == "managed"}
 
 
-def _positions(bits: int) -> Iterator[int]:
-    digits = f"{bits:b}"[::-1]
-    position = -1
-    while (position := digits.find("1", position + 1)) >= 0:
-        yield position
+def _chosen(items: list[T], bits: int) -> Iterable[T]:
+    """The items whose bits are set, in order."""
+    if bits.bit_count() > 16:
+        return compress(items, f"{bits:b}".encode()[::-1].translate(_DIGIT_VALUES))
+    few = []
+    while bits:
+        few.append(items[position := bits.bit_length() - 1])
+        bits ^= 1 << position
+    return reversed(few)

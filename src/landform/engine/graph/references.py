@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Final
 
 from landform.addresses import InstanceKey
@@ -42,21 +42,22 @@ def check_subject(module: Module, reference: Reference, available: Collection[st
         detail = f'"{kind}" has no attribute "{name}"; it has {", ".join(_ATTRIBUTES[kind])}.'
         raise ConfigError(f'Invalid "{kind}" attribute', detail, at=reference.range)
     if kind == "var" and name not in module.variables:
-        raise _undeclared("input variable", name, module.variables, reference)
+        raise _undeclared("input variable", name, module, reference)
     if kind == "local" and name not in module.locals:
-        raise _undeclared("local value", name, module.locals, reference)
+        raise _undeclared("local value", name, module, reference)
     if kind == "module" and name not in module.calls:
-        raise _undeclared("module", name, module.calls, reference)
+        raise _undeclared("module", name, module, reference)
     if reference.resource and reference.resource not in module.resources:
         if reference.resource.type == "action":
             detail = 'An action has no value. Only the "actions" of an action_trigger can name one.'
             raise ConfigError("Invalid reference", detail, at=reference.range)
         noun = _NOUNS[reference.resource.mode]
-        raise _undeclared("resource", str(reference.resource), map(str, module.resources), reference, noun)
+        raise _undeclared("resource", str(reference.resource), module, reference, noun)
 
 
-def _undeclared(kind: str, name: str, names: Iterable[str], reference: Reference, noun: str = "") -> ConfigError:
-    detail = f'This module declares no {noun or kind} "{name}".{did_you_mean(name, names)}'
+def _undeclared(kind: str, name: str, module: Module, reference: Reference, noun: str = "") -> ConfigError:
+    hint = module.did_you_mean("resource" if reference.resource else reference.kind, name)
+    detail = f'This module declares no {noun or kind} "{name}".{hint}'
     return ConfigError(f"Reference to undeclared {kind}", detail, at=reference.range)
 
 

@@ -12,7 +12,7 @@ from typing import Final
 
 from landform.addresses import ROOT, ConfigResource, InstanceAddress, ModuleInstance, ModulePath
 from landform.addresses.parse import parse_action
-from landform.diagnostics import ConfigError, Diagnostic, did_you_mean, warning
+from landform.diagnostics import ConfigError, Diagnostic, Speller, did_you_mean, warning
 from landform.engine.graph.model import Graph
 from landform.engine.graph.nodes import GeneratedNode, Node, OrphanNode, OutputNode, ResourceNode, TriggerNode
 from landform.plans.dag import Dag
@@ -107,11 +107,10 @@ class Targeting:
         if not self._selection:
             return
         flag = self._selection.flag
+        others = Speller(str(block) for block in self._graph.resources if block not in self._named)
         for pattern in self._selection.unmatched():
             detail = f"Nothing that is planned or in the state matches {flag}={pattern.text}."
-            detail += did_you_mean(
-                pattern.text, (str(block) for block in self._graph.resources if block not in self._named)
-            )
+            detail += others.did_you_mean(pattern.text)
             yield warning(f"A {flag} address matches nothing", detail)
         yield warning(
             "Resource targeting is in effect",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Final
 
 from msgspec.structs import replace
 
-from landform.diagnostics import ConfigError, Diagnostic, Error, did_you_mean, warning
+from landform.diagnostics import ConfigError, Diagnostic, Error, Speller, warning
 from landform.engine.evaluate.constants import constant_locals
 from landform.engine.evaluate.evaluator import Evaluator
 from landform.engine.evaluate.run import Run
@@ -142,11 +142,15 @@ def _check_variables(run: Run, variables: GivenValues) -> None:
 
 
 def _unmatched_replacements(context: PlanContext) -> Iterator[Diagnostic]:
-    for pattern in context.replacing.unmatched():
-        planned = [change.address for change in context.builder.changes]
-        sibling = next(filter(pattern.contains, planned), None)
+    if not (unmatched := context.replacing.unmatched()):
+        return
+    planned = [change.address for change in context.builder.changes]
+    siblings = {pattern: address for address in reversed(planned) for pattern in context.replacing.containing(address)}
+    speller = Speller(map(str, planned))
+    for pattern in unmatched:
+        sibling = siblings.get(pattern)
         hint = f" Name an instance, such as {sibling}, or all with {pattern.text}[*]." if sibling else ""
-        hint = hint or did_you_mean(pattern.text, map(str, planned))
+        hint = hint or speller.did_you_mean(pattern.text)
         yield warning("A -replace address matches nothing", f"No instance is called {pattern.text}.{hint}")
 
 

@@ -5,13 +5,16 @@ Each check yields complaints. A complaint names a path and never shows a value, 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from landform.plans.rules.blocks import is_concrete
 from landform.schema import Attribute, Block, Nested
 from landform.values.paths import Path, get_path, path_text, steps_into
 from landform.values.types import DYNAMIC, conforms
 from landform.values.value import NULL, Value
+
+_Members = dict[tuple[Value | None, ...], list[Value]]
 
 
 def _complaint(path: Path, problem: str) -> str:
@@ -108,12 +111,42 @@ def _set_differences(promised: Value, actual: Value, path: Path) -> Iterator[str
 
     same = set(promised.raw) & set(actual.raw)
     pending = [member for member in promised.raw if not member.is_wholly_known]
-    if not all(member in same or any(fits(member, each) for each in actual.raw) for member in promised.raw):
+    # Trying every pair is slow, so the pairs that agree in what was known of all pending members come first.
+    known = _known_in_all(pending)
+    befores, afters = _by_parts(pending, known), _by_parts(actual.raw, known)
+
+    def likely_first(member: Value, likely: _Members, members: Sequence[Value]) -> Iterator[Value]:
+        return chain(likely.get(_parts(member, known), ()), members)
+
+    changed, new = ([member for member in side.raw if member not in same] for side in (promised, actual))
+    if not all(any(fits(member, each) for each in likely_first(member, afters, actual.raw)) for member in changed):
         yield _complaint(path, "has lost a planned member")
-    elif not all(member in same or any(fits(each, member) for each in pending) for member in actual.raw):
+    elif not all(any(fits(each, member) for each in likely_first(member, befores, pending)) for member in new):
         yield _complaint(path, "has a member that was not planned")
     elif len(actual.raw) > len(promised.raw):
         yield _complaint(path, f"had {len(promised.raw)} members, and now has {len(actual.raw)}")
+
+
+def _known_in_all(members: Sequence[Value]) -> list[Path]:
+    """The attributes, at any depth, that are wholly known in each of the objects."""
+    objects = [member.raw for member in members if type(member.raw) is dict]
+    paths: list[Path] = []
+    for name in objects[0] if objects else ():
+        parts = [each.get(name, NULL) for each in objects]
+        inner = [()] if all(part.is_wholly_known for part in parts) else _known_in_all(parts)
+        paths += [(name, *path) for path in inner]
+    return paths
+
+
+def _parts(member: Value, paths: Sequence[Path]) -> tuple[Value | None, ...]:
+    return tuple([get_path(member, path) for path in paths])
+
+
+def _by_parts(members: Sequence[Value], paths: Sequence[Path]) -> _Members:
+    found: _Members = {}
+    for member in members:
+        found.setdefault(_parts(member, paths), []).append(member)
+    return found
 
 
 def unknown_paths(value: Value, path: Path = ()) -> Iterator[Path]:

@@ -10,7 +10,7 @@ since the configuration may be gone. Steps meet at barriers, so N instances agai
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from typing import Any, Final, Literal
 
 from msgspec import Struct
@@ -63,9 +63,10 @@ def order_steps(
         return
     spans = {group: _around(dag, steps) for group, steps in groups.items()}
     blocks = _Blocks(dag, spans)
+    essential = _essential_dependencies(groups)
     for group, span in spans.items():
         declared = set(configured.get(group.block, ()))
-        for dependency in group.dependencies:
+        for dependency in essential.get(group.block, group.dependencies):
             if dependency == group.block or dependency not in blocks.providers:
                 continue
             foreign = _ACROSS_PROVIDERS if blocks.providers[dependency] != group.provider and not full_destroy else 0
@@ -76,6 +77,26 @@ def order_steps(
                     dag.connect(other.end, span.start, _FOR_A_REHEARSAL)
                 else:
                     _connect(dag, group, span, timing, other, foreign, dependency in declared)
+
+
+def _essential_dependencies(groups: Collection[Group]) -> dict[str, list[str]]:
+    """Each block's dependencies, less those that its deepest one has too. Otherwise a chain has N * N / 2 edges.
+
+    The order stays the same only if every step is a delete, every dependency becomes an edge, and no edge will be
+    dropped from a cycle. If that is not certain, the result is empty.
+    """
+    needs, modules = {group.block: group.dependencies for group in groups}, {group.module for group in groups}
+    is_plain = len(needs) == len(groups) and len(modules) == len({module.path for module in modules})
+    if not is_plain or any(group.timing == "write" for group in groups):
+        return {}
+    depths, essential = {block: len(each) for block, each in needs.items()}, {}
+    for block, dependencies in needs.items():
+        if present := depths.keys() & dependencies:
+            deepest = max(present, key=depths.__getitem__)
+            if depths[deepest] >= depths[block]:
+                return {}
+            essential[block] = sorted(present.difference(needs[deepest]))
+    return essential
 
 
 def _connect(
