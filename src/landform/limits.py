@@ -9,6 +9,6 @@ MAX_MODULE_DEPTH: Final = 64
 # Calls in the whole tree: a few modules that each call the next twice would otherwise multiply without end.
 MAX_MODULE_CALLS: Final = 50_000
 # Of one `count` or `for_each`.
-MAX_INSTANCES: Final = 250_000
+MAX_INSTANCES: Final = 1_000_000
 # Of all resources and modules together: counts multiply through nested modules.
-MAX_TOTAL_INSTANCES: Final = 1_000_000
+MAX_TOTAL_INSTANCES: Final = 2_000_000

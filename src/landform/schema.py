@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from landform.addresses import Mode
 from landform.values.types import DYNAMIC, Type, list_type, map_type, object_type, set_type
+from landform.values.value import Value
 
 Nesting = Literal["single", "group", "list", "set", "map"]
 
@@ -65,6 +66,10 @@ class Block(Struct, frozen=True, eq=False, dict=True, weakref=True):
     def type(self) -> Type:
         types = {name: attribute.type for name, attribute in self.attributes.items()}
         return object_type(types | {name: nested.block_type for name, nested in self.blocks.items()})
+
+    @cached_property
+    def null(self) -> Value:
+        return Value(self.type, None)
 
     @cached_property
     def children(self) -> Mapping[str, Nested]:

@@ -92,7 +92,7 @@ def test_a_replacement_is_traced_through_a_module_to_its_cause(stack):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('resource "terraform_data" "a" { count = 10000000 }', "at most 250,000 instances"),
+        ('resource "terraform_data" "a" { count = 10000000 }', "at most 1,000,000 instances"),
         ('variable "name" { default = 1 }\nlocals { x = var.nmae }', 'Did you mean "name"'),
         ('resource "terraform_date" "a" {}', 'Did you mean "terraform_data"'),
         ("locals {\na = local.b\nb = local.a\n}", r"local\.a \(main\.tf:2\)\n  local\.b \(main\.tf:3\)"),

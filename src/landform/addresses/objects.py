@@ -60,13 +60,16 @@ class ModuleInstance(Struct, frozen=True, cache_hash=True, gc=False):
 
     @property
     def order(self) -> tuple[Any, ...]:
-        return (len(self.steps), *[(name, key_order(key)) for name, key in self.steps])
+        return (len(self.steps), *[(name, key_order(key)) for name, key in self.steps]) if self.steps else (0,)
 
     def child(self, name: str, key: InstanceKey = None) -> ModuleInstance:
         return ModuleInstance((*self.steps, (name, key)))
 
     def __str__(self) -> str:
-        return ".".join([f"module.{name}{key_text(key)}" for name, key in self.steps])
+        text = ""
+        for name, key in self.steps:
+            text += f".module.{name}{key_text(key)}"
+        return text[1:]
 
 
 ROOT: Final = ModuleInstance()
@@ -134,5 +137,5 @@ class InstanceAddress(Struct, frozen=True, cache_hash=True, gc=False):
         return (self.module.order, self.resource.mode, self.resource.type, self.resource.name, key_order(self.key))
 
     def __str__(self) -> str:
-        text = f"{self.resource}{key_text(self.key)}"
-        return f"{self.module}.{text}" if self.module.steps else text
+        text = f"{self.resource!s}{key_text(self.key)}"
+        return f"{self.module!s}.{text}" if self.module.steps else text

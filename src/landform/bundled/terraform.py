@@ -11,6 +11,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Final, NoReturn
 
 from msgspec import DecodeError, Raw, Struct, json
@@ -53,6 +54,7 @@ _SCHEMA: Final = ProviderSchema(
     moves_state=True,
 )
 _NEW_ID: Final = unknown(STRING, NOT_NULL)
+_unknown: Final = lru_cache(64)(unknown)  # instances share one
 
 # Given the data source's address, a backend's type, its arguments and a workspace.
 StateReader = Callable[[str, str, Value, str], Snapshot | None]
@@ -110,7 +112,7 @@ class BuiltinProvider:
         return [
             Diagnostic(Severity.ERROR, "Invalid configuration", f'"{name}" is read-only.', attribute=(name,))
             for name in computed
-            if not config.raw[name].is_null
+            if config.raw[name].raw is not None
         ]
 
     async def upgrade(self, type_name: str, stored: StoredObject) -> Reply:
@@ -144,14 +146,14 @@ class BuiltinProvider:
     def _plan_arguments(self, request: ChangeRequest) -> Reply:
         prior, proposed = request.prior.raw, request.new.raw
         given = proposed["input"]
-        output = given if given.is_null else unknown(given.type)
+        output = given if given.is_null else _unknown(given.type)
         if prior is None:
-            return Reply(object_of(proposed | {"id": _NEW_ID, "output": output}))
+            return Reply(with_attributes(request.new, {"id": _NEW_ID, "output": output}))
         if prior["triggers_replace"] != proposed["triggers_replace"]:
-            replaced = object_of(proposed | {"id": _NEW_ID, "output": output})
+            replaced = with_attributes(request.new, {"id": _NEW_ID, "output": output})
             return Reply(replaced, requires_replace=[("triggers_replace",)])
         if prior["input"] != given:
-            return Reply(object_of(proposed | {"output": unknown(given.type)}))
+            return Reply(with_attributes(request.new, {"output": unknown(given.type)}))
         return Reply(request.new)
 
     async def apply(self, request: ChangeRequest) -> Reply:
@@ -160,11 +162,12 @@ class BuiltinProvider:
             return Reply(request.new)
         identifier = planned["id"] if planned["id"].is_known else _random_id()
         output = planned["output"] if planned["output"].is_known else planned["input"]
+        changed = {"id": identifier, "output": output}
         if "store" in planned:
             from landform.bundled.data_store import apply_store
 
-            planned = planned | {"store": apply_store(planned["store"], request.config.raw["store"])}
-        return Reply(object_of(planned | {"id": identifier, "output": output}))
+            changed["store"] = apply_store(planned["store"], request.config.raw["store"])
+        return Reply(with_attributes(request.new, changed))
 
     async def import_object(self, type_name: str, target: str | Value) -> Reply:
         return Reply(with_attributes(empty_object(self._data.block), {"id": string(str(target))}))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import gc
+from typing import TYPE_CHECKING, Final
 
 from msgspec.structs import replace
 
@@ -26,6 +27,8 @@ from landform.values.value import Value
 if TYPE_CHECKING:
     from landform.policy.rulebook import Rulebook
     from landform.storage.store import Store
+
+_LARGE_PLAN: Final = 10_000  # changes
 
 
 def plan(session: Session, options: PlanOptions, *, checked: bool = True) -> tuple[Changeset, Config]:
@@ -97,6 +100,8 @@ def apply(session: Session, changeset: Changeset, config: Config | None) -> Appl
     from landform.operations.watching import WatchingRecorder
 
     changeset.refuse_preview()
+    if len(changeset.changes) > _LARGE_PLAN:
+        gc.collect()  # The plan's modules and their scopes refer to each other, and the apply makes its own.
     rules = load_rules(session, changeset.policy)
     saved, options = config is None, changeset.options
     if config is None:

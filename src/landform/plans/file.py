@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Mapping
-from typing import Any, Final
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any, Final, TypeVar
 
 from msgspec import MsgspecError, Raw, Struct, msgpack
 from msgspec.structs import asdict, replace
@@ -38,6 +39,8 @@ from landform.values.msgpack_codec import decode_msgpack, encode_msgpack
 from landform.values.paths import ConversionError, Path
 from landform.values.types import Type
 from landform.values.value import SENSITIVE, Value
+
+T = TypeVar("T")
 
 # A reader skips the fields that it does not know, so a field that changes what an apply does needs a new version.
 _VERSION: Final = 3
@@ -168,8 +171,16 @@ def _pack_change(change: ResourceChange) -> _Change:
     return _Change(**fields)
 
 
+@lru_cache(maxsize=256)
+def _shared(part: T) -> T:
+    """The first of equal parts. The file repeats them for each change, and the copies would double its memory."""
+    return part
+
+
 def _unpack_change(change: _Change) -> ResourceChange:
-    fields = asdict(change)
+    fields, address = asdict(change), change.address
+    fields["address"] = InstanceAddress(_shared(address.module), _shared(address.resource), address.key)
+    fields["provider"] = _shared(change.provider)
     fields.update(before=_unpack_value(change.before), after=_unpack_value(change.after))
     fields["replace_paths"] = tuple(map(_unpack_path, change.replace_paths))
     if isinstance(change.importing, _Value):
@@ -211,10 +222,17 @@ def _pack(changeset: Changeset) -> _Plan:
     return _Plan(**fields)
 
 
+def _drained(items: list[T]) -> Iterator[T]:
+    """Takes the items out as it goes, so that what is made of them can have their memory."""
+    items.reverse()
+    while items:
+        yield items.pop()
+
+
 def _unpack(plan: _Plan, name: str) -> Changeset:
     fields, (lineage, serial, state) = asdict(plan), plan.prior_state
     fields.update(
-        changes=tuple(map(_unpack_change, plan.changes)),
+        changes=tuple(map(_unpack_change, _drained(plan.changes))),
         drift=tuple(map(_unpack_change, plan.drift)),
         deferrals=tuple(Deferral(_unpack_change(d.change), d.reason, d.cause, d.replacements) for d in plan.deferrals),
         outputs=tuple(

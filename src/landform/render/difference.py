@@ -271,6 +271,8 @@ def compare_blocks(old: Value | None, new: Value | None, block: Block, forcing: 
     if new is not None and not new.is_known:
         return Difference("text", "+" if old is None else "~", _UNKNOWN_TEXT, forces=bool(forcing))
     attributes = _attributes(old, new, block, forcing, legacy=True)
+    if not block.blocks:
+        return Difference("block", _sign(old, new, attributes), "", attributes, (), None in forcing)
     olds, news = _raw(old, {}), _raw(new, {})
     blocks = [
         (name, label, body)

@@ -23,9 +23,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-@lru_cache(maxsize=4096)
 def name_text(name: str) -> str:
     return name if name.replace("-", "_").isidentifier() and name[0] != "-" else go_quote(name)
+
+
+@lru_cache(maxsize=256)
+def _aligned(keys: tuple[str, ...], is_map: bool) -> list[str]:
+    """As they are shown, and all of one width. The instances of a block have the same ones."""
+    names = list(map(go_quote if is_map else name_text, keys))
+    width = max(map(len, names), default=0)
+    return [name.ljust(width) for name in names]
 
 
 class Layout:
@@ -98,19 +105,16 @@ class Layout:
 
     def _entries(self, diff: Difference, at: str) -> list[str]:
         is_map = diff.shape == "map"
-        spell = go_quote if is_map else name_text
-        names = [spell(name) for name, _ in diff.children]
-        width = max(map(len, names), default=0)
+        names = _aligned(tuple([name for name, _ in diff.children]), is_map)
         to_null = diff.sign != "-" if is_map else diff.shape != "object"
         lines = []
-        for name, (_, child) in zip(names, diff.children, strict=True):
-            identifies = name in _IDENTIFYING
+        for name, (key, child) in zip(names, diff.children, strict=True):
             if child.shape == "text" and child.sign in "+-" and not child.forces:  # most of a large plan
                 end = self.to_null if to_null and child.sign == "-" else ""
-                lines.append(f"{at}{self.signs[child.sign]}{name.ljust(width)} = {child.text}{end}\n")
-            elif child.sign != " " or identifies or not self.folds:
+                lines.append(f"{at}{self.signs[child.sign]}{name} = {child.text}{end}\n")
+            elif (identifies := key in _IDENTIFYING and not is_map) or child.sign != " " or not self.folds:
                 text = (self.unfolded if identifies else self).text(child, at, to_null=to_null)
-                lines.append(f"{self._warning(child, at)}{at}{self.signs[child.sign]}{name:{width}} = {text}\n")
+                lines.append(f"{self._warning(child, at)}{at}{self.signs[child.sign]}{name} = {text}\n")
         return lines + self._hidden(len(names) - len(lines), "element" if is_map else "attribute", at)
 
     def _elements(self, diff: Difference, at: str) -> list[str]:

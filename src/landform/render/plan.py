@@ -144,7 +144,8 @@ class PlanText:
         subject, fate = wording.heading(change)
         fate = self.paint(fate, "bold", "red") if change.action.deletes else fate
         lines = [f"  {self.paint(f'# {subject}', 'bold')} {fate}"]
-        lines += [f"  # ({printable(note)})" for note in wording.notes(change)]
+        if notes := wording.notes(change):
+            lines += [f"  # ({printable(note)})" for note in notes]
         if change.importing is not None and change.action.deletes:
             lines.append(f"  # {self.paint('Warning: this will destroy the imported resource', 'yellow')}")
         triggered = self.invocations.of_change(change) if self.changeset.invocations else ""
@@ -161,7 +162,7 @@ class PlanText:
         before, after = change.before, change.before if change.action is Action.FORGET else change.after
         if self.reveal:
             before, after = strip_marks(before), strip_marks(after)
-        forcing = forcing_tree(change.replace_paths)
+        forcing = forcing_tree(change.replace_paths) if change.replace_paths else {}
         diff = compare_blocks(before, after, schema_of(self.changeset, change).block, forcing)
         whole = change.importing is not None or change.action is Action.FORGET
         layout = self.layout.unfolded if whole else self.layout

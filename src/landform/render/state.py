@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from landform.addresses import Resource
 from landform.plans.echoes import Echoes
 from landform.plans.json.state import stored_objects
@@ -16,6 +18,7 @@ from landform.values.quoting import go_quote
 from landform.values.value import SENSITIVE
 
 
+@lru_cache(maxsize=64)
 def block_header(resource: Resource) -> str:
     keyword = "resource" if resource.mode == "managed" else resource.mode
     return f"{keyword} {go_quote(resource.type)} {go_quote(resource.name)}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from typing import Final
 
@@ -47,15 +48,21 @@ def missing_key(name: str) -> UndecryptableError:
 
 def decode_state(data: bytes, name: str) -> Snapshot:
     data = data.removeprefix(BOM_UTF8)
-    version = read_header(data, name).version
+    # Reading the header takes a pass over the whole state, so for the usual start it waits until something is odd.
+    version = 4 if re.match(rb'\{\s*"version": ?4,', data) else read_header(data, name).version
     try:
         if version == 4:
-            return read_version4(data)
-        from landform.state.version3 import read_version3
+            snapshot = read_version4(data)
+        else:
+            from landform.state.version3 import read_version3
 
-        return read_version3(data)
+            snapshot = read_version3(data)
     except (ValueError, RecursionError, Error, ConversionError) as error:
+        read_header(data, name)
         raise DamagedStateError(name, f"is not valid: {str(error).rstrip('.')}") from error
+    if snapshot.extra:
+        read_header(data, name)
+    return snapshot
 
 
 def encode_state(snapshot: Snapshot) -> bytes:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any, Literal, cast
+from itertools import starmap
+from typing import Any, Final, Literal, cast
 
 import msgspec
 from msgspec import Raw, Struct
@@ -47,6 +48,7 @@ from landform.version import OPENTOFU_VERSION
 
 LEGACY_NAMESPACE = "-"
 _CHECK_KINDS = ("resource", "output", "check", "var")
+provider_text: Final = lru_cache(256)(ProviderConfigAddress.__str__)
 
 
 class _StepDocument(Struct):
@@ -75,10 +77,10 @@ def add_resource(snapshot: Snapshot, document: ResourceDocument) -> None:
         if document.provider:
             snapshot.vacant[address] = read_provider(document.provider)[0]
         return
-    provider_text = document.provider or document.instances[0].provider
-    if not provider_text:
+    provider = document.provider or document.instances[0].provider
+    if not provider:
         raise ValueError(f"{address} names no provider")
-    resource = StoredResource(read_provider(provider_text)[0], {}, document.extra)
+    resource = StoredResource(read_provider(provider)[0], {}, document.extra)
     objects = snapshot.resources.setdefault(address, resource).objects
     for instance in document.instances:
         key = (instance.index_key, instance.deposed or None)
@@ -88,12 +90,12 @@ def add_resource(snapshot: Snapshot, document: ResourceDocument) -> None:
 
 
 def read_object(document: InstanceDocument) -> StoredObject:
-    attributes, identity, paths = document.attributes, document.identity, document.sensitive_attributes
-    if attributes and memoryview(attributes)[0] not in b"{n":  # an object, or null
+    attributes, identity, paths = bytes(document.attributes), document.identity, document.sensitive_attributes
+    if attributes and attributes[0] not in b"{n":  # an object, or null
         raise ValueError('the "attributes" of an instance are not an object')
     listed, ours = document.dependencies or (), document.landform_dependencies
     return StoredObject(
-        attributes=bytes(attributes) if attributes else None,
+        attributes=attributes or None,
         flat_attributes=None if attributes else document.attributes_flat or {},
         schema_version=document.schema_version,
         tainted=document.status == "tainted",
@@ -149,11 +151,16 @@ def write_version4(snapshot: Snapshot) -> bytes:
         "serial": snapshot.serial,
         "lineage": snapshot.lineage,
         "outputs": {name: _write_output(output) for name, output in sorted(snapshot.outputs.items())},
-        "resources": [write_resource(address, resource) for address, resource in resources],
+        "resources": _one_by_one(starmap(_write_resource, resources), len(resources)),
         "check_results": [_write_check(check) for check in checks] or None,
         **(snapshot.extra or {}),
     }
-    return compact(msgspec.json.encode(document)) + b"\n"
+    return compact(msgspec.json.encode(document, enc_hook=next)) + b"\n"
+
+
+def _one_by_one(documents: Iterator[object], count: int) -> list[Iterator[object]]:
+    """An array whose items the encoder takes as it goes. All at once, they need more memory than their text."""
+    return [documents] * count
 
 
 def compact(data: bytes) -> bytes:
@@ -161,18 +168,17 @@ def compact(data: bytes) -> bytes:
     return msgspec.json.format(data, indent=-1) if b"\n" in data else data
 
 
-def write_resource(address: ResourceAddress, resource: StoredResource) -> dict[str, Any]:
+def _write_resource(address: ResourceAddress, resource: StoredResource) -> dict[str, Any]:
     document: dict[str, Any] = {"module": str(address.module)} if address.module.steps else {}
     document |= {"mode": address.resource.mode, "type": address.resource.type, "name": address.resource.name}
     # A provider with for_each is named by each instance, in place of the resource.
     keyed = any(stored.provider_key is not None for stored in resource.objects.values())
     if not keyed:
-        document["provider"] = str(resource.provider)
-    objects = sorted(resource.objects.items(), key=lambda item: (key_order(item[0][0]), item[0][1] or ""))
-    document["instances"] = [
-        _with_extra(write_object(key, deposed, stored, resource.provider if keyed else None), stored.extra)
-        for (key, deposed), stored in objects
-    ]
+        document["provider"] = provider_text(resource.provider)
+    objects, provider = resource.objects, resource.provider if keyed else None
+    keys = sorted(objects, key=lambda each: (*key_order(each[0]), each[1] or ""))
+    instances = (_with_extra(write_object(*key, objects[key], provider), objects[key].extra) for key in keys)
+    document["instances"] = _one_by_one(instances, len(keys))
     return _with_extra(document, resource.extra)
 
 
@@ -191,7 +197,8 @@ def write_object(
         document["attributes_flat"] = stored.flat_attributes or {}
     else:
         document["attributes"] = Raw(stored.attributes)
-    document["sensitive_attributes"] = [list(map(_write_step, path)) for path in stored.sensitive_paths]
+    paths = stored.sensitive_paths
+    document["sensitive_attributes"] = [list(map(_write_step, path)) for path in paths] if paths else ()
     if stored.identity:
         document["identity_schema_version"] = stored.identity.version
         document["identity"] = Raw(stored.identity.json)

@@ -16,7 +16,7 @@ from landform.addresses.parse import parse_instance
 from landform.state.documents import EXTRA, InstanceDocument
 from landform.state.model import Slot, Snapshot
 from landform.state.recorder import Intent, Update
-from landform.state.version4 import compact, read_object, read_provider, write_object
+from landform.state.version4 import compact, provider_text, read_object, read_provider, write_object
 from landform.storage.codec import StateCodec
 
 _NO_ARGUMENTS: Final = Raw()
@@ -111,7 +111,7 @@ def _unsettled(entries: Iterable[_Entry]) -> list[Intent]:
 
 
 def _write_update(update: Update) -> _Update:
-    entry = _Update(str(update.slot.address), str(update.provider), update.slot.deposed)
+    entry = _Update(str(update.slot.address), provider_text(update.provider), update.slot.deposed)
     if stored := update.stored:
         keyed = None if stored.provider_key is None else update.provider
         document = write_object(None, None, stored, keyed)

@@ -19,6 +19,10 @@ from landform.storage.history import History
 _WAY_BACK = ' "landform state history" lists earlier snapshots, and "landform state restore SERIAL" brings one back.'
 
 
+def _is_blank(data: bytes) -> bool:
+    return not data or data.isspace()  # `strip` would copy a large state
+
+
 class Version(Struct, frozen=True):
     """A snapshot and its bytes, which are None if the backend holds no state."""
 
@@ -52,7 +56,7 @@ class Snapshots:
             self._warn_if_vanished()
             return Version(Snapshot(), None)
         # A peer makes an empty file when it takes the lock.
-        if not data.strip() and not self._history.latest_has_resources(with_backup=True):
+        if _is_blank(data) and not self._history.latest_has_resources(with_backup=True):
             return Version(Snapshot(), None)
         try:
             snapshot = self._codec.decode(data, location)
@@ -69,7 +73,7 @@ class Snapshots:
     def _way_back(self, data: bytes) -> str:
         if not self._history.paths():
             return ' Put a good copy in its place, or push one with "landform state push -force FILE".'
-        if data.strip():
+        if not _is_blank(data):
             return _WAY_BACK
         return f" An earlier snapshot holds resources.{_WAY_BACK} To start afresh instead, delete the empty state."
 
@@ -143,7 +147,7 @@ class Snapshots:
     def _refuse_if_overtaken(self) -> None:
         """Raises if another run has written since our read. That can happen with -lock=false or after force-unlock."""
         found, ours = self._backend.read(), self.stored.snapshot
-        if not found or not found.strip() or found in (self.stored.data, self._attempted):
+        if not found or _is_blank(found) or found in (self.stored.data, self._attempted):
             return
         header = self._codec.header(found, self._backend.location)
         if (header.lineage, header.serial) != (ours.lineage, ours.serial):

@@ -39,8 +39,9 @@ def _apply(invocation: Invocation, *, destroy: bool = False) -> int:
         _refuse_other_options(options, plan)
         view.plan(plan, saved=True)
         with workspace.locked(plan):
-            _conclude(view, workspace, plan, _carry_out(invocation, view, workspace, plan), destroy=destroy)
-        return check_nothing_is_left(invocation, left_behind(plan))
+            total = _carry_out(invocation, view, workspace, plan)
+            _conclude(view, workspace, plan, total, destroy=destroy)
+        return check_nothing_is_left(invocation, left_behind(plan) if total.forgotten else [])
     approved = invocation.flags.on("auto-approve")
     if invocation.flags.on("json") and not approved:
         raise UsageError("Plan file or auto-approve required", "With -json, nobody can be asked to approve the plan.")
@@ -57,7 +58,7 @@ def _apply(invocation: Invocation, *, destroy: bool = False) -> int:
                     invocation.terminal.print(f"{'Destroy' if options['destroy'] else 'Apply'} cancelled.{earlier}")
                     return 1
             total += _carry_out(invocation, view, workspace, plan)
-            left += left_behind(plan)
+            left += left_behind(plan) if total.forgotten else []
             following = None
             if plan.deferrals:
                 flags = _replace_flags(plan)

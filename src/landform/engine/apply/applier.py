@@ -96,7 +96,7 @@ class _Applier:
         self._planned = {c.address: c for c in changeset.changes if c.deposed is None and not c.after.is_null}
         self._outputs = {each.name for each in changeset.outputs if each.action is not Action.DELETE}
         root_outputs = (node.id for (path, _), node in graph.outputs.items() if not path)
-        self._in_use = self._steps.needed | graph.dag.ancestors(root_outputs)
+        self._feeds_outputs = graph.dag.ancestors(root_outputs)
 
     async def apply(self) -> Applied:
         changeset, state, evaluator = self._changeset, self._recorder.state, self._evaluator
@@ -180,7 +180,7 @@ class _Applier:
     def _expand(self, node: ResourceNode) -> None:
         evaluator, block = self._evaluator, node.block
         instances = evaluator.expand_resource(node)
-        if node.id in self._in_use:
+        if node.id in self._steps.needed or node.id in self._feeds_outputs:
             # Should the apply fail, the peers list each resource that it has reached, even one with no object.
             for module in evaluator.modules.instances(node.config):
                 self._operations.vacant[ResourceAddress(module.address, block.address)] = node.parts.binding.address

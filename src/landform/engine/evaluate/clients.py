@@ -69,7 +69,7 @@ class Clients:
     def of_instance(self, instance: Instance) -> ResourceClient:
         parts, address = instance.node.parts, instance.address
         site = CallSite(self._findings, address, instance.node.range, parts.body)
-        key = provider_key(parts.binding, instance.module, instance.scope)
+        key = provider_key(parts.binding, instance.module, instance.scope) if parts.binding.key else None
         client = self._client(Slot(address), parts.schema, parts.binding.address, key, site)
         if parts.meta:
             meta = parts.meta.evaluate(instance.module.scope)

@@ -164,9 +164,10 @@ class Evaluator:
         resource, instances = node.address.resource, []
         for module, expansion in self.expand(node, node.block.repetition):
             module.resources[resource] = Instances(expansion, partial(self._stored_value, node, module.address))
-            for key in expansion.keys:
-                scope = module.scope if key is None else module.scope_with(expansion.iterators(key))
-                instances.append(Instance(node, module, InstanceAddress(module.address, resource, key), scope))
+            at, iterators = module.address, expansion.iterators
+            instances += [
+                Instance(node, module, InstanceAddress(at, resource, key), iterators) for key in expansion.keys
+            ]
         self.conditions.results.expect(node, (each.address for each in instances))
         return instances
 

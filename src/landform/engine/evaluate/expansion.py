@@ -15,7 +15,7 @@ from landform.language.scope import Scope
 from landform.limits import MAX_INSTANCES
 from landform.values.convert import convert
 from landform.values.paths import ConversionError
-from landform.values.types import BOOL, DYNAMIC, NUMBER, STRING, Type
+from landform.values.types import BOOL, DYNAMIC, NUMBER, STRING, Type, object_type
 from landform.values.value import (
     BORROWED,
     DYNAMIC_UNKNOWN,
@@ -71,13 +71,14 @@ class Expansion(Struct, frozen=True):
 
 
 SINGLE: Final = Expansion(None, {None: NULL})
+_COUNT: Final = object_type({"index": NUMBER})
 
 
 def iterators_of(key: InstanceKey, value: Value = DYNAMIC_UNKNOWN) -> dict[str, Value]:
     if key is None:
         return {}
     if isinstance(key, int):
-        return {"count": object_of({"index": integer(key)})}
+        return {"count": Value(_COUNT, {"index": integer(key)})}
     return {"each": object_of({"key": Value(STRING, key), "value": value})}
 
 

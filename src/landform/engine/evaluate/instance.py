@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from msgspec import Struct
 
@@ -17,11 +17,16 @@ from landform.values.paths import path_text, step_key
 from landform.values.value import ANY_MARKS, EPHEMERAL, Value
 
 
-class Instance(Struct, frozen=True):
+class Instance(Struct, frozen=True, gc=False):
     node: ResourceNode
     module: ModuleValues
     address: InstanceAddress
-    scope: Scope
+    iterators: Callable[[InstanceKey], Mapping[str, Value]]  # gives `count` or `each`
+
+    @property
+    def scope(self) -> Scope:
+        """Made when it is needed, since it takes more memory than the planned object does."""
+        return self.module.scope_with(self.iterators(self.address.key))
 
     def arguments(self) -> Value:
         return evaluate_arguments(self.node, self.scope)
@@ -35,7 +40,7 @@ class Instance(Struct, frozen=True):
     def scope_with_self(self, value: Value | None = None) -> Scope:
         if value is None:
             value = self.module.resources[self.address.resource].get(self.address.key)
-        return self.module.scope_with({**self.scope.variables, "self": value})
+        return self.module.scope_with({**self.iterators(self.address.key), "self": value})
 
 
 def keys_by_resource(addresses: Iterable[InstanceAddress]) -> dict[ResourceAddress, list[InstanceKey]]:

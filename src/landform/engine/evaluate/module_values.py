@@ -109,11 +109,11 @@ class ModuleValues:
         self.outputs: dict[str, Value] = {}
         self.resources: dict[Resource, Instances] = {}
         self.calls: dict[str, Called] = {}
-        self.scope = self.scope_with({})
+        self.scope = Scope({}, self.resolve, functions, exposure.exposes)
         self.call_scope = call_scope or self.scope  # the caller's, with this instance's `count` or `each`
 
     def scope_with(self, variables: Mapping[str, Value]) -> Scope:
-        return Scope(variables, self.resolve, self.functions, self.exposure.exposes)
+        return Scope(variables, self.scope.resolve, self.functions, self.scope.exposes)
 
     def resolve(self, reference: Reference) -> Value:
         try:

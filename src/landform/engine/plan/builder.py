@@ -65,7 +65,9 @@ class PlanBuilder:
     def keep(self, client: ResourceClient, current: Reply, like: StoredObject) -> None:
         """Puts the object in the refreshed state, or takes it out if it is gone."""
         stored = None if current.value.is_null else to_stored(client.schema, current.value, current, like)
-        self.put(client, stored)
+        # The state that was read stays in memory, so an object that has not changed is shared with it.
+        old = self.state.get(client.slot)
+        self.put(client, old if stored == old else stored)
 
     def put(self, client: ResourceClient, stored: StoredObject | None) -> None:
         self._note_schema(client)
@@ -73,8 +75,9 @@ class PlanBuilder:
 
     def _provider_of(self, client: ResourceClient) -> ProviderConfigAddress:
         """The client's provider, with the registry's host as the state already spells it."""
-        found, wanted = self._providers.get(client.slot.address.whole), client.provider_address
-        if found and not wanted.source.host and found.source.identity == wanted.source.identity:
+        wanted = client.provider_address
+        found = self._providers.get(client.slot.address.whole) if self._providers and not wanted.source.host else None
+        if found and found.source.identity == wanted.source.identity:
             return found if found.identity == wanted.identity else replace(wanted, source=found.source)
         return wanted
 

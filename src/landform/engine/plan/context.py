@@ -85,7 +85,8 @@ class PlanContext:
         if stored and (lost := safeguards.lost_protection(block, change, stored)):
             findings.add(lost)
         provisioners = block.provisioners if block else self._provisioners(change.address)
-        findings.add(*safeguards.skipped_provisioners(change, stored, provisioners, has_block=block is not None))
+        if provisioners or stored:
+            findings.add(*safeguards.skipped_provisioners(change, stored, provisioners, has_block=block is not None))
 
     def _provisioners(self, address: InstanceAddress) -> Sequence[ProvisionerBlock]:
         if node := self.graph.resources.get(address.config):

@@ -64,7 +64,9 @@ class DestroyPlanner:
     def changes(self) -> Sequence[ResourceChange]:
         """The deletes, without their previous addresses: the refresh before a destroy has applied the moves."""
         changes = self._context.builder.changes
-        return [replace(each, moved_from=None) for each in changes] if self._context.options.refresh else changes
+        if not self._context.options.refresh:
+            return changes
+        return [replace(each, moved_from=None) if each.moved_from else each for each in changes]
 
     def drift(self) -> Sequence[ResourceChange]:
         return ()

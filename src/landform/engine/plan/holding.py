@@ -109,7 +109,7 @@ def _expansion(node: ResourceNode | ModuleStart, module: ModuleValues) -> Expans
 
 def _instance(node: ResourceNode, module: ModuleValues, key: InstanceKey, iterators: Mapping[str, Value]) -> Instance:
     address = InstanceAddress(module.address, node.address.resource, key)
-    return Instance(node, module, address, module.scope_with(iterators))
+    return Instance(node, module, address, lambda _: iterators)
 
 
 def stand_in(node: ResourceNode, module: ModuleValues, expansion: Expansion) -> Instance:

@@ -60,7 +60,7 @@ def _watchers(context: PlanContext) -> Iterator[tuple[ResourceChange, Instance]]
         if node and node.block.replace_triggered_by and change.action in (Action.CREATE, Action.UPDATE, Action.NO_OP):
             module = context.evaluator.modules.find(address.module)
             if module and address.key in (expansion := module.resources[address.resource].expansion).keys:
-                yield change, Instance(node, module, address, module.scope_with(expansion.iterators(address.key)))
+                yield change, Instance(node, module, address, expansion.iterators)
 
 
 def _new_trigger(created: InstanceAddress, watchers: Sequence[InstanceAddress], at: Range) -> Diagnostic:

@@ -26,7 +26,8 @@ _MOST_SOURCES = 3
 
 
 def is_triggered(instance: Instance, builder: PlanBuilder) -> bool:
-    return any(fires(trigger, instance, builder) for trigger in instance.node.block.replace_triggered_by)
+    triggers = instance.node.block.replace_triggered_by
+    return bool(triggers) and any(fires(trigger, instance, builder) for trigger in triggers)
 
 
 def fires(trigger: Trigger, instance: Instance, builder: PlanBuilder) -> bool:

@@ -69,7 +69,8 @@ class PlanWalk:
             jobs = [partial(self._data, each) for each in targeted]
         else:
             jobs = self._planner.managed(node, declared, targeted)
-        return self._jobs(targeted, jobs) + self._orphans(node.address, node, {each.address for each in declared})
+        addresses = {each.address for each in declared} if node.address in self._slots else ()
+        return self._jobs(targeted, jobs) + self._orphans(node.address, node, addresses)
 
     def _expand(self, node: ResourceNode) -> list[Instance]:
         return self._evaluator.expand_resource(node)

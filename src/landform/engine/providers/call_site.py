@@ -96,6 +96,7 @@ class CallSite:
 
     def fault(self, summary: str, complaints: Iterable[str]) -> None:
         """Raises if there are complaints, each a way in which the provider has broken the protocol."""
-        if lines := "".join(f"\n  - {self.mask(each)}" for each in complaints):
+        if found := list(complaints):
+            lines = "".join(f"\n  - {self.mask(each)}" for each in found)
             detail = f"For {self.address}:{lines}\n\nThis is a fault of the provider; please tell its maintainers."
             raise Error([Diagnostic(Severity.ERROR, summary, detail, self.range, str(self.address), Blame.PROVIDER)])

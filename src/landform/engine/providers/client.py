@@ -29,7 +29,7 @@ from landform.schema import ResourceSchema
 from landform.state.model import Slot, StoredObject
 from landform.values.marks import borrowed_like, strip_marks, unknown_as_null
 from landform.values.types import STRING
-from landform.values.value import ANY_MARKS, EPHEMERAL, NULL, Value, null
+from landform.values.value import ANY_MARKS, EPHEMERAL, NULL, Value
 
 _EXCUSES: Final = {
     "resource_config_unknown": "cannot plan it with what is known so far",
@@ -54,7 +54,7 @@ class ResourceClient(Struct, kw_only=True):
 
     @property
     def absent(self) -> Value:
-        return null(self.schema.block.type)
+        return self.schema.block.null
 
     def announce(self, operation: Operation, value: Value = NULL) -> Progress:
         return Progress(self.emit, self.site, self.slot, operation, value)

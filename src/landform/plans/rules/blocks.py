@@ -6,8 +6,11 @@ from collections.abc import Callable, Mapping
 
 from landform.schema import Attribute, Block, Nested
 from landform.values.sets import set_of
+from landform.values.types import sorted_object_type
 from landform.values.value import (
+    MARKS,
     SENSITIVE,
+    UNKNOWN,
     Value,
     flags_around,
     list_of,
@@ -21,14 +24,16 @@ from landform.values.value import (
 
 def is_concrete(value: Value) -> bool:
     """Whether there is anything inside to look at."""
-    return value.is_known and not value.is_null
+    return value.raw is not None and not value.flags & UNKNOWN
 
 
 def with_attributes(value: Value, changed: Mapping[str, Value]) -> Value:
-    raw = value.raw | changed
-    if all(item.type is value.type.attributes[name] for name, item in changed.items()):
-        return Value(value.type, raw, flags_around(raw.values()) | value.marks)
-    return object_of(raw).marked(value.marks)
+    raw, of = value.raw | changed, value.type
+    for name, item in changed.items():
+        if item.type is not of.attributes[name]:
+            of = sorted_object_type(tuple(raw), tuple([each.type for each in raw.values()]))
+            break
+    return Value(of, raw, flags_around(raw.values()) | value.flags & MARKS)
 
 
 def with_items(container: Value, items: Mapping[object, Value]) -> Value:

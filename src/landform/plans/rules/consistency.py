@@ -28,12 +28,17 @@ def plan_faults(block: Block, prior: Value, config: Value, planned: Value, path:
     elif not planned.is_known and config.is_known:
         yield _complaint(path, "is unknown as a whole")
     elif is_concrete(planned) and is_concrete(config):
+        priors = prior.raw if is_concrete(prior) else {}
         for name, given in config.raw.items():
-            before = prior.raw[name] if is_concrete(prior) else NULL
-            if name in block.attributes:
-                yield from _attribute_faults(block.attributes[name], before, given, planned.raw[name], (*path, name))
-            elif not _alike(given, planned.raw[name]):
-                yield from _nested_faults(block.blocks[name], before, given, planned.raw[name], (*path, name))
+            before, after, attribute = priors.get(name, NULL), planned.raw[name], block.attributes.get(name)
+            if attribute is None:
+                if not _alike(given, after):
+                    yield from _nested_faults(block.blocks[name], before, given, after, (*path, name))
+            elif attribute.write_only:
+                if not after.is_null:
+                    yield _complaint((*path, name), "is write-only, so must be planned as null")
+            elif after is not given and not _is_allowed(attribute, before, given, after):
+                yield from _attribute_faults(attribute, before, given, after, (*path, name))
 
 
 def _alike(a: Value, b: Value) -> bool:
@@ -44,19 +49,14 @@ def _alike(a: Value, b: Value) -> bool:
 
 
 def _is_allowed(attribute: Attribute, prior: Value, config: Value, planned: Value) -> bool:
-    if attribute.computed and (config.is_null or not attribute.optional):
+    if attribute.computed and (not attribute.optional or config.is_null):
         return True
     # Keeping the prior value is how a provider says that the two mean the same.
     return _alike(config, planned) or (planned == prior and not prior.is_null and not config.is_null)
 
 
 def _attribute_faults(attribute: Attribute, prior: Value, config: Value, planned: Value, path: Path) -> Iterator[str]:
-    if attribute.write_only:
-        if not planned.is_null:
-            yield _complaint(path, "is write-only, so must be planned as null")
-    elif _is_allowed(attribute, prior, config, planned):
-        return
-    elif config.is_null:
+    if config.is_null:
         yield _complaint(path, "is planned, but is neither configured nor computed")
     elif attribute.nested:
         yield from _nested_faults(attribute.nested, prior, config, planned, path)
@@ -84,10 +84,10 @@ def _nested_faults(nested: Nested, prior: Value, config: Value, planned: Value, 
 
 def differences(promised: Value, actual: Value, path: Path = ()) -> Iterator[str]:
     """Complains of each part that is known in `promised` and is not the same in `actual`."""
-    if promised == actual or (promised.is_null and actual.is_null):
+    if promised == actual or (promised.raw is None and actual.raw is None):
         return
     if not promised.is_known:
-        if actual.type is not DYNAMIC and not conforms(actual.type, promised.type):
+        if actual.type not in (DYNAMIC, promised.type) and not conforms(actual.type, promised.type):
             yield _complaint(path, f"was to be of type {promised.type!r}, and is now of type {actual.type!r}")
     elif not actual.is_known:
         yield _complaint(path, "was known, and is now unknown")
@@ -101,8 +101,10 @@ def differences(promised: Value, actual: Value, path: Path = ()) -> Iterator[str
         yield _complaint(path, f"had {len(promised.raw)} items, and now has {len(actual.raw)}")
     else:
         for step, item in steps_into(promised):
-            found = get_path(actual, (step,))
-            yield from differences(item, found, (*path, step)) if found else [_complaint((*path, step), "is gone")]
+            if (found := get_path(actual, (step,))) is None:
+                yield _complaint((*path, step), "is gone")
+            elif found is not item:
+                yield from differences(item, found, (*path, step))
 
 
 def _set_differences(promised: Value, actual: Value, path: Path) -> Iterator[str]:
