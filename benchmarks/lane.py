@@ -22,6 +22,8 @@ PHASES = {
     "apply": ("apply", *_PLAIN, "-auto-approve"),
     "replan": ("plan", *_PLAIN, "-detailed-exitcode"),
     "destroy": ("destroy", *_PLAIN, "-auto-approve"),
+    "save": ("plan", *_PLAIN, "-out=saved"),
+    "apply-saved": ("apply", *_PLAIN, "saved"),
     "list": ("state", "list", LISTED),
 }
 
@@ -44,6 +46,8 @@ class Lane:
         self._state = self._directory / "terraform.tfstate"
         if self._project.state:
             self._state.write_text(self._project.state)
+        elif self._project.main:
+            (self._directory / "main.tf").write_text(self._project.main)
         else:
             shutil.copytree(_CONFIGURATIONS / workload, self._directory, dirs_exist_ok=True)
             endpoint = {"endpoint": f"http://127.0.0.1:{cloud.port}"} if cloud else {}
@@ -57,7 +61,7 @@ class Lane:
         try:
             _require(sample.status == (2 if phase == "plan" else 0), f"exit status {sample.status}")
             self._check_output(phase, output)
-            if phase in ("apply", "replan", "destroy"):
+            if phase in ("apply", "replan", "destroy", "apply-saved"):
                 self._check_state(is_alive=phase != "destroy")
                 self._check_cloud(earlier_requests, is_alive=phase != "destroy")
         except Failure as failure:
@@ -80,7 +84,7 @@ class Lane:
 
     def _check_output(self, phase: str, output: str) -> None:
         count = self._project.instances
-        if phase == "plan":
+        if phase in ("plan", "save"):
             _require(f"Plan: {count} to add, 0 to change, 0 to destroy" in output, "the summary is wrong")
             _require(output.count(" will be created") == count, "not every instance is shown")
         elif phase == "replan":

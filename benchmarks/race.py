@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks.cloud import mock_cloud
 from benchmarks.lane import PHASES, Failure, Lane
+from benchmarks.shapes import run_shape
 from benchmarks.stopwatch import Sample
 
 ENGINE = "landform"
@@ -63,6 +64,10 @@ class Race:
             for phase, name, sample in self._heat(course, names[first:] + names[:first]):
                 samples[phase][name].append(sample)
         return {phase: {name: Figures.of(each) for name, each in samples[phase].items()} for phase in course.phases}
+
+    def run_shape(self, shape: str, size: int) -> Figures:
+        env = _environment(self.cache, self.cache)
+        return Figures.of([run_shape(self.programs[ENGINE], shape, size, env) for _ in range(self.runs)])
 
     def _warm_up(self, workload: str) -> None:
         """Fills landform's cache and Python's bytecode. The peers have neither."""

@@ -1,11 +1,12 @@
 """What landform is held to, and how each kind of target is measured."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from benchmarks.lane import Failure
 from benchmarks.race import ENGINE, Course, Figures, Race
+from benchmarks.shapes import SHAPES
 
 GROWTH = 10
 PEERS = {"tofu": "OpenTofu", "terraform": "Terraform"}
@@ -30,6 +31,7 @@ class Result:
 class Target(ABC):
     course: Course
     limit: float
+    exceptions: Mapping[str, float] = field(default_factory=dict)  # phases with a limit of their own
 
     def resized(self, size: int) -> "Target":
         return replace(self, course=replace(self.course, size=size))
@@ -39,7 +41,7 @@ class Target(ABC):
 
     def _result(self, phase: str, cells: dict[str, str], score: float) -> Result:
         workload = f"{self.course.workload}:{self.course.size}" + ", empty cache" * self.course.has_empty_cache
-        return Result(workload, phase, cells, score, self.limit)
+        return Result(workload, phase, cells, score, self.exceptions.get(phase, self.limit))
 
 
 class Speed(Target):
@@ -62,15 +64,37 @@ class Growth(Target):
         smaller = race.alone().run(self.course)
         larger = race.alone().run(replace(self.course, size=self.course.size * GROWTH))
         for phase in self.course.phases:
-            small, large = smaller[phase][ENGINE], larger[phase][ENGINE]
-            time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
-            cells = {
-                "At that size": f"{_seconds(small)}, {small.megabytes:.0f} MB",
-                f"At {GROWTH} times that": f"{_seconds(large)}, {large.megabytes:.0f} MB",
-                "Growth of time": f"{time:.1f}",
-                "Growth of memory": f"{memory:.1f}",
-            }
-            yield self._result(phase, cells, max(time, memory))
+            yield self._compare(phase, smaller[phase][ENGINE], larger[phase][ENGINE])
+
+    def _compare(self, phase: str, small: Figures, large: Figures) -> Result:
+        time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
+        cells = {
+            "At that size": f"{_seconds(small)}, {small.megabytes:.0f} MB",
+            f"At {GROWTH} times that": f"{_seconds(large)}, {large.megabytes:.0f} MB",
+            "Growth of time": f"{time:.1f}",
+            "Growth of memory": f"{memory:.1f}",
+        }
+        return self._result(phase, cells, max(time, memory))
+
+
+class ShapeGrowth(Growth):
+    """The same for one of the `SHAPES`, which has a single command."""
+
+    def measure(self, race: Race) -> Iterator[Result]:
+        shape, size = self.course.workload, self.course.size
+        command = SHAPES[shape](1).words[0]
+        yield self._compare(command, race.run_shape(shape, size), race.run_shape(shape, size * GROWTH))
+
+
+class Teardown(Target):
+    """The time of a destroy over that of the apply."""
+
+    def measure(self, race: Race) -> Iterator[Result]:
+        figures = race.alone().run(self.course)
+        apply, destroy = figures["apply"][ENGINE], figures["destroy"][ENGINE]
+        ratio = destroy.seconds / apply.seconds
+        cells = {"Time": _seconds(destroy), "Time of the apply": _seconds(apply), "Ratio": f"{ratio:.2f}"}
+        yield self._result("destroy", cells, ratio)
 
 
 class Memory(Target):
@@ -88,15 +112,18 @@ def _seconds(figures: Figures | None) -> str:
 
 _LIFE = ("plan", "apply", "replan", "destroy")
 TARGETS: dict[str, Target] = {
-    "tiny": Speed(Course("tiny", 1, ("validate", *_LIFE)), 1.0),
-    "wide": Speed(Course("wide", 3000, _LIFE), 0.5),
-    "linked": Speed(Course("linked", 300, _LIFE), 0.15),
-    "modules": Speed(Course("modules", 1000, _LIFE), 0.25),
-    "plugin": Speed(Course("plugin", 1000, _LIFE), 0.7),
-    "locals": Speed(Course("locals", 10_000, ("validate", *_LIFE)), 0.7),
-    "aws": Speed(Course("aws", 37, ("validate", "plan", "replan")), 0.25),
+    "tiny": Speed(Course("tiny", 1, ("validate", *_LIFE)), 0.8),
+    "wide": Speed(Course("wide", 3000, _LIFE), 0.15),
+    "linked": Speed(Course("linked", 300, _LIFE), 0.07),
+    "modules": Speed(Course("modules", 1000, _LIFE), 0.07),
+    "plugin": Speed(Course("plugin", 1000, _LIFE), 0.4),
+    "locals": Speed(Course("locals", 10_000, ("validate", *_LIFE)), 0.5, {"validate": 1.5}),
+    "aws": Speed(Course("aws", 37, ("validate", "plan", "replan")), 0.25, {"plan": 0.2}),
     "aws-empty": Speed(Course("aws", 37, ("plan",), has_empty_cache=True), 0.8),
-    "statelist": Speed(Course("statelist", 100_000, ("list",)), 0.7),
+    "statelist": Speed(Course("statelist", 100_000, ("list",)), 0.25),
     **{f"growth-{workload}": Growth(Course(workload, 3000, _LIFE), 12) for workload in ("wide", "linked", "modules")},
-    "memory": Memory(Course("wide", 100_000, ("plan", "apply", "replan")), 1500),
+    **{f"growth-{shape}": ShapeGrowth(Course(shape, 2000, ()), 12) for shape in SHAPES},
+    "chain": Teardown(Course("chain", 2000, ("apply", "destroy")), 2),
+    "memory": Memory(Course("wide", 100_000, (*_LIFE, "save", "apply-saved")), 330),
+    "million": Memory(Course("wide", 1_000_000, (*_LIFE, "save", "apply-saved")), 4000),
 }

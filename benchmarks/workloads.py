@@ -16,6 +16,7 @@ class Project:
     proof: str = ""  # the output "proof" after apply
     state: str = ""  # the state to start from
     listing: tuple[str, ...] = ()  # what `state list LISTED` prints
+    main: str = ""  # the configuration, if it is generated
 
 
 def _digest(parts: Iterable[str]) -> str:
@@ -37,6 +38,12 @@ def _linked(size: int, salt: str) -> Project:
 
 def _modules(size: int, salt: str) -> Project:
     return Project(size, {"salt": salt, "size": size}, _digest(f"{salt}-{index:05}" for index in range(size)))
+
+
+def _chain(size: int, salt: str) -> Project:
+    inputs = [f'"{salt}"', *(f"terraform_data.link{number}.output" for number in range(size))]
+    blocks = [f'resource "terraform_data" "link{number}" {{ input = {inputs[number]} }}\n' for number in range(size)]
+    return Project(size, proof=salt, main="".join(blocks) + f'output "proof" {{ value = {inputs[-1]} }}\n')
 
 
 def _locals(size: int, salt: str) -> Project:
@@ -86,6 +93,7 @@ WORKLOADS: dict[str, Callable[[int, str], Project]] = {
     "wide": _counted,
     "linked": _linked,
     "modules": _modules,
+    "chain": _chain,
     "plugin": _counted,
     "locals": _locals,
     "aws": _aws,

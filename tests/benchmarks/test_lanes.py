@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.lane import Failure, Lane
+from benchmarks.shapes import SHAPES, run_shape
 from benchmarks.stopwatch import measure
 from tests.support.commands import LANDFORM
 
@@ -13,11 +14,18 @@ CAP = 300
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmarks run only on Linux")
 
 
-@pytest.mark.parametrize("workload", ["wide", "linked", "modules", "locals"])
+@pytest.mark.parametrize("workload", ["wide", "linked", "modules", "chain", "locals"])
 def test_landform_gives_the_result_that_a_workload_expects(workload, tmp_path, env):
     lane = Lane(Path(LANDFORM), workload, 3, tmp_path, None)
     assert [lane.run(phase, env, CAP).status for phase in ("init", "apply")] == [0, 0]
     lane.check_validation(env, CAP)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_landform_gives_the_result_that_a_shape_expects(shape, env):
+    run_shape(Path(LANDFORM), shape, 3, env)
+    with pytest.raises(Failure):
+        run_shape(Path("/bin/true"), shape, 3, env)
 
 
 @pytest.mark.parametrize(

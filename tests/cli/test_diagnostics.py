@@ -63,3 +63,17 @@ def test_a_position_counts_characters_and_bytes():
 def test_a_slip_is_found_among_thousands_of_names(slip):
     names = [f"{word}_{number}" for word in ("subnet", "task", "zone") for number in range(1000)]
     assert did_you_mean(slip, [*names, "subnet_private"]) == ' Did you mean "subnet_private"?'
+
+
+def test_a_very_long_line_is_cut_around_the_fault_and_after_its_secrets_are_starred():
+    text = f'a = "{"é" * 3000}"\nb = ["https://ana:{"hunter2" * 500}@git.example", fault, "{"x" * 5000}"]\n'
+    found = diagnostic_json(about(text, "fault"))
+    snippet, before = found["snippet"], text[: text.index("fault")]
+    assert snippet["code"][snippet["highlight_start_offset"] : snippet["highlight_end_offset"]] == "fault"
+    assert len(snippet["code"]) < 2100
+    assert "hunter2" not in snippet["code"]
+    assert found["range"]["start"] == {
+        "line": 2,
+        "column": len(before.split("\n")[1]) + 1,
+        "byte": len(before.encode()),
+    }

@@ -107,7 +107,7 @@ def test_refusals(stack, text, message):
 
 def test_counts_cannot_multiply_without_end(stack):
     stack.write('resource "terraform_data" "r" { count = 200000 }', "m/main.tf")
-    with pytest.raises(landform.Error, match="at most 1,000,000 instances"):
+    with pytest.raises(landform.Error, match="at most 2,000,000 instances"):
         stack.apply('module "m" {\nsource = "./m"\ncount = 1000\n}')
 
 

@@ -50,6 +50,23 @@ def test_edges_grow_with_the_sum_of_the_instances():
     assert sum(map(len, dag.before)) < 4100
 
 
+def test_the_deletes_of_a_chain_have_few_edges():
+    names = tuple(map(str, range(200)))
+    dag, steps = ordered(*[Group("early", name, ROOT, PROVIDER, names[:at]) for at, name in enumerate(names)])
+    assert sum(map(len, dag.before)) < 2000
+    assert [node for node in dag.in_order() if node in steps] == steps[::-1]
+
+
+@given(st.lists(st.sets(st.integers(0, 6)), max_size=6), st.booleans())
+def test_every_stored_dependency_orders_the_deletes(needs, is_acyclic):
+    """A state need not list the indirect ones, may name blocks that stay, and may hold a cycle."""
+    needs = [{each for each in need if not is_acyclic or each < at or each == 6} for at, need in enumerate(needs)]
+    groups = [Group("early", str(at), ROOT, PROVIDER, tuple(map(str, need))) for at, need in enumerate(needs)]
+    dag, steps = ordered(*groups)
+    for step, need in zip(steps, needs, strict=True):
+        assert all(step in dag.ancestors([steps[each]]) for each in need if each < len(steps))
+
+
 def test_only_the_weakest_edge_of_a_cycle_gives_way():
     dag = Dag()
     a, b, c, d = map(dag.add, "abcd")

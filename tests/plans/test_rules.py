@@ -130,6 +130,8 @@ def test_plan_faults(config, planned, fault):
     [
         ({"id": UNKNOWN}, {"id": "1"}, None),
         ({"members": [rule("1", UNKNOWN), rule(UNKNOWN)]}, {"members": [rule("1")]}, None),
+        ({"members": [rule("1", UNKNOWN), rule("2", UNKNOWN)]}, {"members": [rule("2"), rule("1")]}, None),
+        ({"members": [rule("1", UNKNOWN)]}, {"members": [rule("2")]}, "members has lost a planned member"),
         ({"name": "a"}, {"name": "b"}, "name has changed"),
         ({"name": "a"}, {"name": UNKNOWN}, "name was known, and is now unknown"),
         ({}, {"name": "a"}, "name was null, and now has a value"),

@@ -2,7 +2,7 @@ import pytest
 
 from landform.addresses.parse import parse_instance
 from landform.diagnostics import Error
-from landform.plans.selection import Pattern
+from landform.plans.selection import Pattern, Selection
 
 
 @pytest.mark.parametrize(
@@ -27,6 +27,17 @@ from landform.plans.selection import Pattern
 )
 def test_what_a_pattern_selects(pattern, address, matches):
     assert Pattern(pattern, "-target").contains(parse_instance(address)) is matches
+
+
+def test_a_selection_finds_what_its_patterns_would_one_by_one():
+    modules = ["module.m", "module.m[0]", "module.m[1]", "module.m[0].module.n", 'module.m[0].module.n["k"]']
+    addresses = [f"{start}a.b{key}" for start in ["", *(f"{each}." for each in modules)] for key in ("", "[0]", "[1]")]
+    for text in [*modules, *addresses, "module.*.a.b"]:
+        pattern, selection = Pattern(text, "-target"), Selection([text, "x.y"], "-target")
+        for address in map(parse_instance, addresses):
+            assert selection.contains(address) == pattern.contains(address)
+            assert selection.names(address) == pattern.names(address)
+            assert selection.touches(address.config) == pattern.touches(address.config)
 
 
 def test_a_bad_pattern_is_quoted_as_it_was_typed():

@@ -92,7 +92,8 @@ class PlanText:
             parts.append(
                 "\n".join([self.paint(f"This plan destroys {counted(len(lost), 'object')}:", "bold", "red"), *lines])
             )
-        return "\n" + "\n\n".join([*parts, *self._finding_parts()])
+        # The first line break goes in before the join, as the whole text may be hundreds of megabytes.
+        return "\n\n".join([f"\n{parts[0]}", *parts[1:], *self._finding_parts()])
 
     def _finding_parts(self) -> list[str]:
         return [

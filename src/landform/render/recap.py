@@ -37,7 +37,8 @@ def losses(changeset: Changeset) -> list[tuple[ResourceChange, str]]:
         for change in changeset.changes
         if change.action.deletes and is_shown(change) and not change.delete_deferred
     ]
-    pending = {change.address: change for change in changeset.changes if not change.deposed} if lost else {}
+    is_traced = any(change.causes for change in lost)
+    pending = {change.address: change for change in changeset.changes if not change.deposed} if is_traced else {}
     unexplained = "this plan destroys everything" if changeset.options.mode == "destroy" else "it is no longer wanted"
     if changeset.options.mode == "destroy" and (changeset.options.targets or changeset.options.excludes):
         unexplained = "this plan destroys what is selected, and all that depends on it"

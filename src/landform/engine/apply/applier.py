@@ -8,7 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
-from functools import cached_property, partial
+from functools import cached_property
+from types import MethodType
+from typing import Final
 
 from msgspec.structs import replace
 
@@ -31,6 +33,9 @@ from landform.plans.model import Action, Changeset
 from landform.plans.rules.schema_changes import fit_to_schemas
 from landform.state.model import Slot
 from landform.state.recorder import Recorder, Update
+
+# Binds one argument, in half the memory of a `partial`. Every step of a block may be waiting at once.
+_job: Final = MethodType
 
 
 async def apply_plan(
@@ -157,13 +162,13 @@ class _Applier:
         operations, evaluator = self._operations, self._evaluator
         match step:
             case Write(change=change):
-                return [partial(operations.read if change.action is Action.READ else operations.write, change)]
+                return [_job(operations.read if change.action is Action.READ else operations.write, change)]
             case Invoke(change=change):
-                return [partial(operations.invoke, change)]
+                return [_job(operations.invoke, change)]
             case Rehearse(change=change):
-                return [partial(operations.rehearse, change)]
+                return [_job(operations.rehearse, change)]
             case Delete():
-                return [partial(operations.delete, step)]
+                return [_job(operations.delete, step)]
             case ResourceNode(mode="managed" | "data"):
                 self._expand(step)
                 return ()

@@ -142,8 +142,8 @@ class Deferrals:
             if context.replacing and context.replacing.names(address):
                 yield address
             elif address.whole == whole:  # inside an unknown module, the subject is deferred too
-                scope = instance.module.scope_with(iterators_of(address.key))
-                if self._is_triggered(replace(instance, address=address, scope=scope)):
+                stored = replace(instance, address=address, iterators=iterators_of)
+                if self._is_triggered(stored):
                     yield address
 
     def _tainted(self, pattern: InstanceAddress) -> Iterator[InstanceAddress]:

@@ -84,7 +84,8 @@ class LocalBackend(Backend):
     def _back_up(self, file: StateFile) -> None:
         if self._backup and not self._backed_up and not file.is_placeholder:
             earlier = read_if_present(self._target)
-            if earlier and earlier.rstrip().endswith(b"}"):  # a good backup is never given up for a truncated state
+            # A good backup is never given up for a truncated state.
+            if earlier and earlier[earlier.rfind(b"}") :].rstrip() == b"}":
                 earlier = self._codec.resealed(earlier) or earlier
                 with reporting("Failed to back up state", self._backup):
                     write_atomically(self._backup, earlier, self._target.stat().st_mode & 0o777)
