@@ -83,7 +83,7 @@ class Estate:
             "local_providers": local_providers,
             "deprecations": deprecations,
         }
-        self._policies = policy_paths(self._site, policies_of(policies), on_temporal=temporal is not None)
+        self._policies = policy_paths(self._site, policies_of(policies))
         if self._policies:
             self._options["policies"] = self._policies
         self._emit, self._interrupt = listener_for(on_event), Interrupt()
@@ -191,7 +191,7 @@ class Estate:
         if self._temporal is None:
             raise ConfigError("No Temporal address", "Only a run on Temporal can be attached to.")
         with self._operating():
-            job, results = self._temporal.attach(run, self._survey()[0], destroy=destroy)
+            job, results = self._temporal.attach(run, self._survey()[0], self._policies, destroy=destroy)
         return _plan_of(job, results) if job.task.operation == "plan" else EstateResult(results)
 
     def _apply_at_once(self, plan: EstatePlan) -> EstateResult:

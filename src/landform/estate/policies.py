@@ -12,12 +12,9 @@ from landform.estate.site import Site
 from landform.estate.tasks import StackResult
 
 
-def policy_paths(site: Site, given: Iterable[object], *, on_temporal: bool) -> list[str]:
+def policy_paths(site: Site, given: Iterable[object]) -> list[str]:
     paths = []
     for each in given:
-        if on_temporal:
-            detail = "Workers on Temporal do not run rules. Leave out -temporal, to run the stacks on this machine."
-            raise ConfigError("-policy is not supported on Temporal", detail)
         if not isinstance(each, str | os.PathLike) or not os.fspath(each):
             detail = f"An estate's stacks run in other processes, so give the path of a file of rules, not {each!r}."
             raise ConfigError("Invalid policy", detail)

@@ -7,7 +7,7 @@ import pytest
 
 import landform
 from landform.estate.temporal.connection import Payloads
-from landform.estate.temporal.messages import Outcome, Outline, Request, Run
+from landform.estate.temporal.messages import Options, Outcome, Outline, Request, Run
 from landform.estate.temporal.starting import MAX_GRAPH_BYTES, MAX_STACKS, check_size
 from landform.estate.temporal.trees import Trees, TroubleError
 from tests.support.commands import write_files
@@ -52,6 +52,15 @@ def test_a_file_that_workers_would_lack(client, clone, pg, name, flags, message)
     write_files(clone, {name: ""})
     with pytest.raises(landform.ConfigError, match=message):
         client(var_flags=flags).plan()
+
+
+@pytest.mark.parametrize(("policy", "lacking"), [("../rules.py", "rules.py"), ("rules.py", "hidden.py")])
+def test_rules_that_workers_would_lack(client, clone, pg, policy, lacking):
+    rules = "import hidden\nfrom landform.policy import plan_rule\nplan_rule(lambda plan: None)"
+    commit(clone, chain(pg) | {".gitignore": "hidden.py\n", "rules.py": rules})
+    write_files(clone, {"hidden.py": "", "../hidden.py": "", "../rules.py": rules})
+    with pytest.raises(landform.ConfigError, match=f"(?s)outside the commit.*{lacking}"):
+        client(policies=policy).plan()
 
 
 def test_a_state_that_only_this_machine_chose(client, clone, pg, shared_env):
@@ -111,13 +120,17 @@ def test_the_missing_extra_is_named(tmp_path, monkeypatch):
             start(tmp_path, temporal="127.0.0.1:1")
 
 
-def test_a_worker_stays_inside_the_checkout(origin, clone, env):
-    request = Request(run="0123456789ab", commit=commit(clone, {}), graph="", folder="..", silence=1)
+@pytest.mark.parametrize(
+    ("outside", "message"),
+    [({"folder": ".."}, "Invalid folder"), ({"options": Options(policies=("../rules.py",))}, "Invalid policy")],
+)
+def test_a_worker_stays_inside_the_checkout(origin, clone, env, outside, message):
+    request = Request(run="0123456789ab", commit=commit(clone, {}), graph="", silence=1, **outside)
     trees = Trees(str(origin), env)
     with pytest.raises(TroubleError) as caught, trees.of(request):
         pass
     trees.close()
-    assert "Invalid folder" in str(caught.value.error)
+    assert message in str(caught.value.error)
 
 
 def test_an_estate_past_the_limits():

@@ -74,6 +74,27 @@ def test_a_plan_that_is_not_applied_is_rejected_and_removed(client, clone, pg, r
     assert outputs(client) == {"net": {}, "app": {}}
 
 
+def test_workers_run_the_rules_of_the_commit(client, clone, pg, runs):
+    rules = """from landform.policy import Deny, rule
+@rule("*")
+def check(change):
+    if change.name == "last" and %s:
+        raise Deny("Not this one.")
+"""
+    late = pg.backend("app") + thing("first", '"x"') + thing("last", "terraform_data.first.output")
+    files = {"policy/late.py": rules % 'change.after["input"] == "x"', "early.py": rules % "True"}
+    commit(clone, {"net/main.tf": pg.backend("net") + thing("net", "1"), "app/main.tf": late} | files)
+    with client(policies="early.py") as estate, pytest.raises(landform.PolicyError, match="Not this one"):
+        estate.apply()
+    with client(policies="policy") as estate:
+        assert [each.verdict for each in estate.plan().preview("app").findings] == ["waiting"]
+        with pytest.raises(landform.ConfigError, match=r"do not run early\.py"):
+            client(policies="early.py").attach(runs[1])
+        with client() as other:
+            stacks = other.apply(other.attach(runs[1])).stacks
+    assert (stacks["net"].counts.added, stacks["app"].counts.added, stacks["app"].reason) == (1, 1, "Denied by a rule")
+
+
 def test_another_client_reviews_and_approves(client, clone, pg, runs):
     commit(clone, chain(pg))
     events = []

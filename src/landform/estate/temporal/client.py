@@ -20,7 +20,7 @@ from landform.estate.temporal.commits import committed
 from landform.estate.temporal.connection import connect, reporting_calls, task_queue
 from landform.estate.temporal.following import Follower, wait_for_worker, workflow_id
 from landform.estate.temporal.messages import Run
-from landform.estate.temporal.starting import new_run, unsent_variables, with_first_shelf
+from landform.estate.temporal.starting import from_root, new_run, unsent_variables, with_first_shelf
 from landform.estate.temporal.variables import withdraw_variables
 from landform.estate.temporal.workflow import EstateRun
 from landform.estate.waiting import patiently
@@ -44,11 +44,14 @@ class TemporalRuns:
             return {}
         return self._plan(job) if job.task.operation == "plan" else self._apply(job)
 
-    def attach(self, name: str, graph: Graph, *, destroy: bool) -> tuple[Job, Results]:
+    def attach(self, name: str, graph: Graph, policies: list[str], *, destroy: bool) -> tuple[Job, Results]:
         """The job is a plan if the run still needs an approval, and otherwise the apply that followed."""
         run = self._following(name, Follower.state)
         names = [run.outline.names[place] for place in run.outline.selected]
         _check_is_here(run, self._site, destroy=destroy, is_known=all(each in graph.by_name for each in names))
+        if added := sorted(set(from_root(self._site, policies)) - set(run.request.options.policies)):
+            detail = f"Its workers do not run {', '.join(added)}. Start a new run with that policy."
+            raise ConfigError("The run has other rules", detail)
         task = Task(operation="plan", destroy=destroy, refresh=run.request.refresh)
         job = Job(self._site, graph, names, task, MemoryPreviews())
         if run.is_approved:

@@ -28,6 +28,7 @@ class Options(Struct, frozen=True, omit_defaults=True):
     lock_timeout: float = 0
     local_providers: bool = True
     deprecations: Literal["all", "local", "none"] = "all"
+    policies: tuple[str, ...] = ()  # from the estate's root; a worker takes only those within its checkout
 
 
 class Variables(Struct, frozen=True):

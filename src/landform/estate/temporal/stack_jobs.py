@@ -37,7 +37,7 @@ def run_stack(
         emit(StackEvent(name, event))
 
     def run(step: Literal["init", "plan", "apply"]) -> StackResult:
-        options = _workspace_options(request.options, step)
+        options = _workspace_options(request.options, step) | {"policies": tree.policies}
         task = Task(operation=step, destroy=request.destroy, refresh=request.refresh, workspace_options=options)
         return run_task(tree.site, tree.graph, name, task, previews, relay, interrupt)
 

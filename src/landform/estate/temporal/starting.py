@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Final
 
@@ -13,6 +13,7 @@ from landform.diagnostics import ConfigError, Diagnostic, warning
 from landform.estate.graph import Stack
 from landform.estate.jobs import Job
 from landform.estate.opening import check_state, open_stack
+from landform.estate.site import Site
 from landform.estate.temporal.commits import check_clean, check_in_commit, committed
 from landform.estate.temporal.connection import Payloads
 from landform.estate.temporal.course import graph_digest, outline_of
@@ -86,7 +87,13 @@ def unsent_variables(job: Job) -> Iterator[Diagnostic]:
 def _options(job: Job, stack: Stack) -> Options:
     """The environment may forbid local providers too, and workers do not get that."""
     settings = open_stack(job.site, stack, **job.task.workspace_options)._session.settings
-    return replace(Options(**job.task.workspace_options), local_providers=settings.local_providers)
+    policies = from_root(job.site, job.task.workspace_options.get("policies", ()))
+    return replace(Options(**job.task.workspace_options), local_providers=settings.local_providers, policies=policies)
+
+
+def from_root(site: Site, paths: Iterable[str]) -> tuple[str, ...]:
+    """As they are in any checkout."""
+    return tuple(os.path.relpath(os.path.realpath(each), site.root.resolve()) for each in paths)
 
 
 def _neighbours(job: Job) -> list[Stack]:
@@ -115,6 +122,10 @@ def _check_same_states(job: Job) -> None:
 def _files_read(job: Job) -> Iterator[Path]:
     """Those that a .gitignore commonly hides."""
     yield from (job.site.root / "landform.toml", *job.site.var_files())
+    for path in job.task.workspace_options.get("policies", ()):
+        from landform.policy.sources import Sources
+
+        yield from Sources(Path(path), path).texts
     for stack in map(job.graph.by_name.__getitem__, job.names):
         folder = job.site.root / stack.path
         yield from (folder / name for name in (*stack.var_files, "terraform.tfvars", "terraform.tfvars.json"))

@@ -41,6 +41,7 @@ def trouble(kind: Trouble) -> Iterator[None]:
 class Tree:
     site: Site
     graph: Graph
+    policies: list[str]
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.users = folder, 0
@@ -58,6 +59,9 @@ class Tree:
                 root = (self.folder / request.folder).resolve()
                 if not root.is_relative_to(self.folder) or not root.is_dir():
                     raise ConfigError("Invalid folder", f'The commit has no folder "{request.folder}".')
+                self.policies = [str(root / each) for each in request.options.policies]
+                if not all(Path(each).resolve().is_relative_to(self.folder) for each in self.policies):
+                    raise ConfigError("Invalid policy", "A worker runs only rules that are in the commit.")
             with trouble("discovery"):
                 bare = Site(root, env, needs_no_init=True, local_providers=request.options.local_providers)
                 self.site = with_variables(bare, request, self.folder)
