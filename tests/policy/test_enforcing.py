@@ -111,11 +111,51 @@ def test_deletes_keep_their_order_across_providers(project, mirror):
     assert order == sorted(order)
 
 
-def test_a_replacement_that_could_be_checked_only_after_its_delete_is_denied_in_the_plan(project):
-    project.write({"main.tf": CHAIN % ("triggers_replace = var.access", ""), "rules.py": RULES})
+@pytest.mark.parametrize("last_words", ['provisioner "local-exec" {\n when = destroy\n command = "true"\n}', None])
+def test_a_replacement_that_could_be_checked_only_after_its_delete_is_denied_in_the_plan(project, mirror, last_words):
+    config = CHAIN % (f"triggers_replace = var.access\n{last_words}", "")
+    if not last_words:
+        config = PLAIN.replace("terraform_data.setting.output", "local_file.real.id")
+        config += 'resource "local_file" "real" {\n filename = "real"\n content = var.access\n}'
+    project.write({"main.tf": config, "rules.py": RULES})
+    project.open().init()
     project.open().apply()
     with pytest.raises(PolicyError, match="cannot be known before this object is destroyed"):
         project.open(variables={"access": "other"}).plan()
+
+
+def test_what_exists_only_in_the_state_is_replaced_while_its_dependents_stand(project, mirror):
+    config = PLAIN.replace("terraform_data.setting.output", 'split("-", random_pet.a.id)[0]')
+    project.write({"main.tf": config + 'resource "random_pet" "a" { prefix = var.access }', "rules.py": RULES})
+    project.open().init()
+    project.open().apply()
+    first = ["delete random_pet.a", "create random_pet.a"]
+    project.operations.clear()
+    with pytest.raises(PolicyError, match="Nothing may be"):
+        project.open(variables=PUBLIC).apply(project.open(variables=PUBLIC).plan(targets=["terraform_data.user"]))
+    assert [each for each in project.operations if "setting" not in each] == first
+    project.operations.clear()
+    project.open(variables={"access": "other"}).apply()
+    then = ["delete user", "delete bucket", "create bucket", "create user"]
+    assert [each for each in project.operations if "setting" not in each] == first + then
+
+
+def test_the_plan_says_when_a_rule_can_run_only_after_a_delete(project, mirror):
+    config = """
+        variable "access" { default = "private" }
+        resource "local_file" "real" {
+          filename = "real"
+          content  = var.access
+        }
+        resource "terraform_data" "bucket" { input = local_file.real.id }
+    """
+    project.write({"main.tf": config, "rules.py": RULES})
+    project.open().init()
+    project.open().apply()
+    workspace = project.open(variables=PUBLIC)
+    [finding] = (plan := workspace.plan()).findings
+    assert finding.verdict == "waiting" and "has been destroyed" in finding.message
+    assert workspace.apply(plan).changed == 1
 
 
 def test_a_value_that_only_the_change_tells_has_not_passed(project):
@@ -146,10 +186,7 @@ def test_a_rule_over_the_whole_plan(project):
             if lost := [each for each in plan.changes if each.action.deletes]:
                 raise Deny(f"Not in {plan.workspace}.", *lost)
     """
-    waits = '@plan_rule\ndef look(plan):\n    [each.after["input"] for each in plan.changes]'
-    project.write({"main.tf": PLAIN, "rules.py": rules, "waits.py": waits})
-    with pytest.raises(PolicyError, match=r"terraform_data.bucket: after.input.*cannot wait"):
-        project.open("waits.py").plan()
+    project.write({"main.tf": PLAIN, "rules.py": rules})
     project.open().apply()
     with pytest.raises(PolicyError, match="Not in default") as caught:
         asyncio.run(landform.AsyncWorkspace(project.path, env=project.env, policies="rules.py").destroy())

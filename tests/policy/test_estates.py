@@ -51,7 +51,7 @@ def test_a_saved_plan_runs_its_rules_on_each_final_plan(project):
     estate(project, policies=["late.py"]).plan().save(project.path / "p")
     plan = estate(project).load_plan(project.path / "p")
     for view in ("text", "markdown", "html", "json"):
-        assert "runs on this stack's final plan" in plan.render(view)
+        assert "It needs after.input" in plan.render(view)
     stacks = estate(project).apply(plan).stacks
     assert (stacks["net"].status, stacks["app"].reason) == ("applied", "Denied by a rule")
 
@@ -66,8 +66,6 @@ def test_a_saved_plan_whose_rules_have_changed_applies_no_stack(project):
 
 def test_what_an_estate_cannot_run_is_refused(project):
     project.write(FILES)
-    with pytest.raises(ConfigError, match="not supported on Temporal"):
-        estate(project, policies="late.py", temporal="127.0.0.1:1")
     with pytest.raises(ConfigError, match="other processes"):
         estate(project, policies=[print])
     with pytest.raises(ConfigError, match="No such policy"):

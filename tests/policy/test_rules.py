@@ -231,6 +231,13 @@ def test_no_form_of_a_secret_is_in_a_message(leak, side):
     assert found.message.replace("'", "") == "The password (sensitive value) of zebu is weak."
 
 
+def test_the_action_is_no_secret(tmp_path):
+    rules = "from landform.policy import *\nrule('*')(lambda c: warn(f\"{c.action} {c.after['key']}\"))"
+    (tmp_path / "rules.py").write_text(rules)
+    [found] = try_rules(tmp_path / "rules.py", "a_b.c", after={"key": Sensitive(SECRET)})
+    assert found.message == "create (sensitive value)"
+
+
 def test_a_crash_after_reading_a_secret_shows_no_text():
     [found] = findings(lambda change: int(change.after["login"]["pin"][:5]), {"login": Sensitive({"pin": SECRET})})
     assert "ValueError" in found.message and SECRET[:5] not in found.message

@@ -9,6 +9,7 @@ from typing import Final
 
 from landform.masking import MASK
 from landform.plans.known_secrets import KnownSecrets
+from landform.plans.model import Action
 from landform.policy.watching import Watch
 from landform.values.marks import marked_text, recognisable_text
 from landform.values.value import Value, children
@@ -54,7 +55,7 @@ class Censor:
     @cached_property
     def _public_words(self) -> frozenset[str]:
         texts = [text for value in self._watch.values for text in _public_text(value)]
-        return words_of(" ".join([MASK, *self._addresses, *texts])) | {*"-:;,.=<>/&"}
+        return words_of(" ".join([MASK, *(each.value for each in Action), *self._addresses, *texts])) | {*"-:;,.=<>/&"}
 
 
 def words_of(text: str) -> frozenset[str]:

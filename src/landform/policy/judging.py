@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Coroutine, Iterator, Sequence
+from collections.abc import Callable, Collection, Coroutine, Iterable, Iterator, Sequence
 from threading import current_thread, main_thread
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -18,47 +19,66 @@ from landform.policy.watching import Watch
 from landform.values.marks import mark_paths, marked_paths
 from landform.values.value import MARKS, SENSITIVE, Value
 
+T = TypeVar("T")
+Subject = ResourceChange | PlannedInvocation
+
 
 class Judge:
     """The findings have no `at`. The message of one that waits is the name of the unknown."""
 
     def __init__(self, rulebook: Rulebook) -> None:
         self._rulebook = rulebook
+        self.plan_rules = [rule for rule in rulebook.rules if rule._kind == "plan"]
         self._chosen: dict[tuple[Kind, str], list[Rule]] = {}
         self._privy: set[Rule] = set()  # they have read a secret, and may have kept it for a later run
 
     def change(self, change: ResourceChange) -> Iterator[Finding]:
         rules = self._rules("change", change.address.resource.type)
         if rules and (events := _events(change)):
-            expose = _exposer_of_change(change, "")
+            expose = _exposer_of_change(change)
             for rule in rules:
                 if not events.isdisjoint(rule._events):
-                    yield from self._run(rule, expose, [str(change.address)])
+                    yield from self._run(rule, expose(watch := Watch()), watch, [str(change.address)])
 
     def invocation(self, invocation: PlannedInvocation) -> Iterator[Finding]:
         for rule in self._rules("invocation", invocation.address.resource.type):
-            yield from self._run(rule, _exposer_of_invocation(invocation, ""), [str(invocation.address)])
+            shown = _exposer_of_invocation(invocation)(watch := Watch())
+            yield from self._run(rule, shown, watch, [str(invocation.address)])
 
     def plan(
         self, changes: Sequence[ResourceChange], invocations: Sequence[PlannedInvocation], workspace: str, mode: str
     ) -> Iterator[Finding]:
-        if not (rules := [rule for rule in self._rulebook.rules if rule._kind == "plan"]):
-            return
-        changes = [each for each in changes if _events(each)]
-        of_changes = [_exposer_of_change(each, f"{each.address}: ") for each in changes]
-        of_invocations = [_exposer_of_invocation(each, f"{each.address}: ") for each in invocations]
-        addresses = [str(each.address) for each in changes] + [str(each.address) for each in invocations]
+        for rule in self.plan_rules:
+            yield from self.plan_by(rule, changes, invocations, workspace, mode)[0]
 
-        def expose(watch: Watch) -> WholePlan:
-            return WholePlan(
-                changes=[each(watch) for each in of_changes],
-                invocations=[each(watch) for each in of_invocations],
-                workspace=workspace,
-                mode=mode,
-            )
+    def plan_by(
+        self,
+        rule: Rule,
+        changes: Iterable[ResourceChange],
+        invocations: Collection[PlannedInvocation],
+        workspace: str,
+        mode: str,
+    ) -> tuple[list[Finding], Subject | None]:
+        """What the rule finds, and what it waits for."""
+        changes, watch = [each for each in changes if _events(each)], Watch()
+        owners: list[Subject] = []  # of each value that the watch has
 
-        for rule in rules:
-            yield from self._run(rule, expose, addresses)
+        def expose(subject: Subject, exposer: Callable[[Watch], T]) -> T:
+            shown = exposer(watch)
+            owners.extend([subject] * (len(watch.values) - len(owners)))
+            return shown
+
+        whole = WholePlan(
+            changes=[expose(each, _exposer_of_change(each)) for each in changes],
+            invocations=[expose(each, _exposer_of_invocation(each)) for each in invocations],
+            workspace=workspace,
+            mode=mode,
+        )
+        found = self._run(rule, whole, watch, [str(each.address) for each in owners])
+        if not watch.unknown:
+            return found, None
+        awaited = owners[watch.unknown_in]
+        return [replace(each, address=str(awaited.address)) for each in found], awaited
 
     def _rules(self, kind: Kind, type_name: str) -> list[Rule]:
         if (kind, type_name) not in self._chosen:
@@ -66,9 +86,9 @@ class Judge:
             self._chosen[kind, type_name] = [each for each in rules if each._kind == kind and each._covers(type_name)]
         return self._chosen[kind, type_name]
 
-    def _run(self, rule: Rule, expose: Callable[[Watch], object], addresses: list[str]) -> list[Finding]:
-        watch, remarks = Watch(), Remarks()
-        denial, fault = self._call(rule, expose(watch), watch, remarks)
+    def _run(self, rule: Rule, subject: object, watch: Watch, addresses: list[str]) -> list[Finding]:
+        remarks = Remarks()
+        denial, fault = self._call(rule, subject, remarks)
         if watch.has_read_secret:
             self._privy.add(rule)
         watch.has_read_secret = rule in self._privy
@@ -97,9 +117,7 @@ class Judge:
             found += findings("denied", f"The rule {what}{ending}")
         return found
 
-    def _call(
-        self, rule: Rule, subject: object, watch: Watch, remarks: Remarks
-    ) -> tuple[Remark | None, tuple[str, str] | None]:
+    def _call(self, rule: Rule, subject: object, remarks: Remarks) -> tuple[Remark | None, tuple[str, str] | None]:
         """Its denial, or else what went wrong: in our words, and in those of its exception."""
         token = current_remarks.set(remarks)
         try:
@@ -144,17 +162,15 @@ def _events(change: ResourceChange) -> set[str]:
     return {name for name, happens in events.items() if happens}
 
 
-def _exposer_of_change(change: ResourceChange, prefix: str) -> Callable[[Watch], Change]:
+def _exposer_of_change(change: ResourceChange) -> Callable[[Watch], Change]:
     public = public_change(change, change)
     before, after = _hidden_like(change.before, change.after), _hidden_like(change.after, change.before)
-    return lambda watch: replace(
-        public, before=watch.expose(before, f"{prefix}before"), after=watch.expose(after, f"{prefix}after")
-    )
+    return lambda watch: replace(public, before=watch.expose(before, "before"), after=watch.expose(after, "after"))
 
 
-def _exposer_of_invocation(invocation: PlannedInvocation, prefix: str) -> Callable[[Watch], ActionInvocation]:
+def _exposer_of_invocation(invocation: PlannedInvocation) -> Callable[[Watch], ActionInvocation]:
     public = public_invocation(invocation)
-    return lambda watch: replace(public, config=watch.expose(invocation.config, f"{prefix}config"))
+    return lambda watch: replace(public, config=watch.expose(invocation.config, "config"))
 
 
 def _hidden_like(value: Value, other: Value) -> Value:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator, MutableMapping, MutableSequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from landform.values.marks import strip_marks
@@ -25,6 +26,7 @@ class Watch:
     def __init__(self) -> None:
         self.values: list[Value] = []  # all that the rule was given
         self.unknown: str | None = None  # the first that it read
+        self.unknown_in = 0  # the index of the value that has it
         self.has_read_secret = False
 
     def expose(self, value: Value, name: str) -> Any:
@@ -32,8 +34,9 @@ class Watch:
         self.has_read_secret |= bool(value.marks)
         return self._stored(value.unmarked(value.marks), name, in_secret=bool(value.marks))
 
-    def touch(self, name: str) -> NoReturn:
-        self.unknown = self.unknown or name
+    def _touch(self, name: str, index: int) -> NoReturn:
+        if not self.unknown:
+            self.unknown, self.unknown_in = name, index
         raise Touched
 
     def _stored(self, value: Value, name: str, *, in_secret: bool = False) -> Any:
@@ -41,7 +44,7 @@ class Watch:
         if not value.flags:
             return to_python(value)
         if not value.is_known or (value.type.kind == "set" and _may_shrink(value)):
-            return _Cell(lambda: self.touch(name))
+            return _Cell(partial(self._touch, name, len(self.values) - 1))
         if value.marks:
             return self._secret(self._stored(strip_marks(value), name, in_secret=True))
 

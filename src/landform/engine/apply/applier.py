@@ -83,7 +83,7 @@ class _Applier:
         self._destroying = changeset.options.mode == "destroy"
         self._is_targeted = bool(changeset.options.targets or changeset.options.excludes)
         self._graph = graph = run.graph()
-        self._steps = build_steps(graph, changeset, run.guard.undecided if run.guard else ())
+        self._steps = build_steps(graph, changeset, run.guard.undecided if run.guard else None)
         strictness = LENIENT if self._destroying else STRICT
         if changeset.defers:
             # A block may have planned instances in one instance of its module, and unknown ones in another.

@@ -119,7 +119,11 @@ class Invoker:
         if verdict is None:
             detail = "It is still unknown. Before a change, it cannot use what only that change will tell."
             raise ConfigError("Condition must be known", detail, at=trigger.range, address=str(instance.address))
-        return self._final(invocation, instance.module, caller, (instance.node.id, occasion.event)) if verdict else None
+        if verdict:
+            return self._final(invocation, instance.module, caller, (instance.node.id, occasion.event))
+        if self._run.guard:
+            self._run.guard.check_invocation(invocation, None)
+        return None
 
     def _final(
         self, invocation: PlannedInvocation, module: ModuleValues, caller: Value, moment: object = None

@@ -72,6 +72,8 @@ class Operations:
         instance = self._instance(change)
         node, client = instance.node, self._evaluator.clients.of_instance(instance)
         config, proposal = await self._final_plan(instance, client, change)
+        if self._run.guard:
+            self._run.guard.check_plan()
         provisioners = [each for each in node.parts.provisioners if change.action.creates and not each.block.on_destroy]
         old = None if change.action.creates else self._recorder.state.get(change.slot)
         like = StoredObject(
@@ -118,6 +120,8 @@ class Operations:
         change, clients = step.change, self._evaluator.clients
         if step.plan_first:
             await self.rehearse(change)
+        if self._run.guard:
+            self._run.guard.check_plan()
         slot = self._mutator.slot_to_delete(change)
         stored = self._recorder.state.get(slot)
         assert stored, "a delete is planned for a stored object, and taken once"
@@ -155,8 +159,8 @@ class Operations:
             detail += "".join(f" {what} changed since the plan read it." for what in files)
             raise ConfigError("A file changed during the apply", f"{detail} Plan again.", at=instance.node.range)
         client.site.fault("Provider produced inconsistent final plan", complaints)
-        if self._run.guard and proposal.action is not Action.NO_OP:
-            self._run.guard.check_change(change, proposal.after)
+        if self._run.guard:
+            self._run.guard.check_change(change, proposal.after, is_needless=proposal.action is Action.NO_OP)
         return config, proposal
 
     async def _provision_destroy(self, change: ResourceChange, stored: StoredObject) -> None:

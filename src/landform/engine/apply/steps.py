@@ -7,14 +7,16 @@ since their blocks may be gone: `plans/rules/ordering.py` adds those edges betwe
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Iterable
 
 from msgspec import Struct
 
 from landform.addresses import ConfigResource, InstanceKey
 from landform.diagnostics import ConfigError
+from landform.engine.apply.early_deletes import behind_deletes, harmless_replacements
 from landform.engine.graph.model import Graph
 from landform.engine.graph.nodes import Node, ResourceNode, TriggerNode
+from landform.engine.guard import Undecided
 from landform.plans.dag import Dag
 from landform.plans.invocations import PlannedInvocation
 from landform.plans.model import Action, Changeset, ResourceChange
@@ -81,26 +83,18 @@ class Steps(Struct, frozen=True):
     needed: set[int]
 
 
-def build_steps(graph: Graph, changeset: Changeset, undecided: Collection[Slot] = ()) -> Steps:
-    """`undecided` is as in `Guard`."""
-    builder = _Builder(graph, changeset, undecided)
+def build_steps(graph: Graph, changeset: Changeset, undecided: Undecided | None = None) -> Steps:
+    builder = _Builder(graph, changeset, undecided or Undecided())
     for change in changeset.changes:
         if change.action not in (Action.NO_OP, Action.FORGET):
             builder.add(change)
-    if undecided:
+    if undecided and undecided.objects:
         builder.rehearse()
     return builder.finish()
 
 
-def behind_deletes(graph: Graph, changeset: Changeset) -> set[int]:
-    """The nodes that wait for a replacement that deletes first. What depends on them is deleted before even that."""
-    replaced = {each.address.config for each in changeset.changes if each.action is Action.DELETE_THEN_CREATE}
-    after = graph.dag.after()
-    return graph.dag.descendants(later for block in replaced for later in after[graph.resources[block].id])
-
-
 class _Builder:
-    def __init__(self, graph: Graph, changeset: Changeset, undecided: Collection[Slot]) -> None:
+    def __init__(self, graph: Graph, changeset: Changeset, undecided: Undecided) -> None:
         self._graph, self._changeset, self._undecided = graph, changeset, undecided
         self._undecided_writes: dict[str, list[tuple[ResourceChange, int]]] = {}  # by block
         self._dag: Dag[Step] = Dag()
@@ -116,7 +110,10 @@ class _Builder:
         for each in changeset.invocations:
             self._invocations.setdefault(each.slot, []).append(each)
         self._written: dict[int, tuple[int, bool]] = {}
+        self._rehearsed: dict[str, int] = {}  # by block, the barrier after its rehearsals
         self._awaited_blocks: set[str] = set()
+        self._harmless: set[str] = set()  # those of them that may be replaced before their dependents are deleted
+        self._gates: list[int] = []  # each holds back all the changes that it does not wait for
         for item in graph.dag.items:
             self._dag.add(item)
         self._done = {node.id: self._dag.add() for node in graph.resources.values()}
@@ -137,7 +134,7 @@ class _Builder:
             raise ConfigError("Resource has no configuration", detail)
         write = self._step(Write(change))
         dag.connect(node.id, write)
-        if self._undecided and change.slot in self._undecided:
+        if self._undecided.objects and change.slot in self._undecided.objects:
             self._undecided_writes.setdefault(str(block), []).append((change, write))
         dag.connect(write, self._done[node.id])
         if change.action is not Action.READ:
@@ -149,30 +146,47 @@ class _Builder:
             dag.connect(*((delete, write) if change.action is Action.DELETE_THEN_CREATE else (last, delete)))
 
     def rehearse(self) -> None:
-        """Makes the early deletes in an undecided object's block, and in its dependents, wait for its final plan."""
+        """Makes the early deletes in an undecided object's block, and in its dependents, wait for its final plan.
+
+        While the whole plan is undecided, every early delete waits for every final plan that can come before it.
+        """
         graph, too_late = self._graph, behind_deletes(self._graph, self._changeset)
         in_time = {str(node) for node in graph.resources.values() if node.id not in too_late}
         in_time &= self._undecided_writes.keys()
-        passed: dict[str, int] = {}
-        for group, deletes in self._groups.items():
-            if group.timing != "early":
-                continue
+        early = {group: deletes for group, deletes in self._groups.items() if group.timing == "early"}
+        for group, deletes in early.items():
             for block in sorted(in_time & {group.block, *group.dependencies, *graph.dependencies.get(group.block, ())}):
-                if block not in passed:
-                    passed[block] = self._rehearsals(block)
-                for delete in deletes:
-                    self._dag.connect(passed[block], delete)
+                self._hold(self._rehearsals(block), deletes)
+        self._awaited_blocks.update(
+            *(graph.dependencies[block] for block in (in_time if self._undecided.first else self._rehearsed))
+        )
+        self._harmless = {str(each) for each in harmless_replacements(graph, self._changeset)} & self._awaited_blocks
+        if self._undecided.first:
+            first = {str(slot.address.config) for slot in self._undecided.first}
+            self._gates = [self._gate(blocks) for blocks in (first & in_time, in_time, self._undecided_writes)]
+            for group, deletes in early.items():
+                self._hold(self._gates[1], () if group.block in self._harmless else deletes)
 
     def _rehearsals(self, block: str) -> int:
-        """Adds one for each undecided object of the block. Returns a barrier after them."""
-        dag, barrier = self._dag, self._dag.add()
-        self._awaited_blocks.update(self._graph.dependencies[block])
-        for change, write in self._undecided_writes[block]:
-            step = self._step(Rehearse(change))
-            dag.connect(self._graph.resources[change.address.config].id, step)
-            dag.connect(step, write)
-            dag.connect(step, barrier)
-        return barrier
+        """The barrier after those of the block's undecided objects."""
+        if block not in self._rehearsed:
+            dag = self._dag
+            self._rehearsed[block] = barrier = dag.add()
+            for change, write in self._undecided_writes[block]:
+                step = self._step(Rehearse(change))
+                dag.connect(self._graph.resources[change.address.config].id, step)
+                self._hold(step, (write, barrier))
+        return self._rehearsed[block]
+
+    def _gate(self, blocks: Iterable[str]) -> int:
+        gate = self._dag.add()
+        for block in sorted(blocks):
+            self._dag.connect(self._rehearsals(block), gate)
+        return gate
+
+    def _hold(self, first: int, steps: Iterable[int]) -> None:
+        for step in steps:
+            self._dag.connect(first, step)
 
     def _invoke(self, change: ResourceChange, stored: StoredObject | None, triggers: TriggerNode, write: int) -> int:
         """Adds the step for the actions after a write, if it has any. Returns what its dependents are to wait for."""
@@ -252,10 +266,14 @@ class _Builder:
             full_destroy=full_destroy,
             shared=graph.fed_back(),
             awaited=self._awaited_blocks,
+            harmless=self._harmless,
         )
         for cycle in self._dag.untangle():
             raise ConfigError(
                 "Cycle: " + ", ".join(map(str, cycle)),
                 "These changes cannot be put in a safe order. Apply some of them first, with -target.",
             )
+        for gate in self._gates:
+            needed, items = self._dag.ancestors([gate]), self._dag.items
+            self._hold(gate, (n for n in self._steps if n not in needed and isinstance(items[n], Write | Delete)))
         return Steps(self._dag, self._dag.ancestors(self._steps))

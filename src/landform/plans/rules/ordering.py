@@ -54,10 +54,12 @@ def order_steps(
     full_destroy: bool = False,
     shared: Container[str] = (),
     awaited: Container[str] = (),
+    harmless: Container[str] = (),
 ) -> None:
     """Adds the edges between the groups' steps. Other instances of its module may depend on a `shared` block.
 
-    The writes of an `awaited` block feed a final plan that some deletes wait for.
+    The writes of an `awaited` block feed a final plan that some deletes wait for. The deletes of a `harmless`
+    one need not then follow those of its dependents.
     """
     if all(group.timing == "write" for group in groups):
         return
@@ -75,6 +77,8 @@ def order_steps(
                     dag.connect(span.end, other.start, _FOR_A_REHEARSAL)
                 elif (group.timing, timing) == ("write", "early") and group.block in awaited:
                     dag.connect(other.end, span.start, _FOR_A_REHEARSAL)
+                elif group.timing != "write" and timing == "early" and dependency in harmless:
+                    dag.connect(span.end, other.start, _FOR_A_REHEARSAL)
                 else:
                     _connect(dag, group, span, timing, other, foreign, dependency in declared)
 
