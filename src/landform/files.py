@@ -84,8 +84,18 @@ def write_atomically(path: Path, data: bytes, mode: int = PRIVATE) -> None:
 
 def rewrite(path: Path, data: bytes) -> None:
     """`write_atomically` for a file that people own or share. It keeps its mode, and a link to it stays a link."""
+    with rewriting(path, data):
+        pass
+
+
+@contextmanager
+def rewriting(path: Path, data: bytes) -> Iterator[None]:
+    """As `rewrite`, but the draft takes the file's place only if the block succeeds."""
     target = Path(os.path.realpath(path))
     mode = S_IMODE(target.stat().st_mode) if target.exists() else None
-    write_atomically(target, data, 0o666 if mode is None else mode)
+    with draft(target, data, 0o666 if mode is None else mode) as (name, _):
+        yield
+        name.replace(target)
+    sync_directory(target.parent)
     if mode is not None:
         target.chmod(mode)  # what the umask took away

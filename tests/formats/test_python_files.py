@@ -1,4 +1,4 @@
-"""The checksum in a generated JSON file, and the Python's lines in a saved plan."""
+"""The mark in a generated JSON file, and the Python's lines in a saved plan."""
 
 import shutil
 from pathlib import Path
@@ -10,7 +10,7 @@ import landform
 SAMPLE = Path(__file__).parent / "1/python-file"
 
 
-def test_json_of_version_1_is_not_taken_for_edited(tmp_path, env):
+def test_json_of_version_1_is_known_as_generated(tmp_path, env):
     shutil.copytree(SAMPLE, tmp_path, dirs_exist_ok=True)
     assert landform.Workspace(tmp_path, env=env).validate() == []
 

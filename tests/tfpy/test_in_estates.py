@@ -36,7 +36,7 @@ def test_they_are_found_ordered_applied_and_selected(tmp_path, env):
     files = {
         "network/main.tf.py": NETWORK,
         "app/main.tf.py": APP,
-        "other/main.tf.py": python(data("a")),
+        "other/main.tf": 'resource "terraform_data" "a" {}',
         "modules/m/main.tf.py": python(data("a")),
         "lib/sizes.py": "SIZE = 3",
         "examples/main.tf.py": python("open('ran', 'w')"),
@@ -46,6 +46,7 @@ def test_they_are_found_ordered_applied_and_selected(tmp_path, env):
     write_files(tmp_path, files)
     estate = landform.Estate(tmp_path, env=env, jobs=1)
     estate.init()
+    assert not list(tmp_path.rglob("*.tf.json"))
     estate.apply()
     assert estate.outputs() == {"network": {"size": 3}, "other": {}, "app": {"size": 3}}
     assert not (tmp_path / "examples/ran").exists()

@@ -1,6 +1,7 @@
 """How a `.tf.py` file is run: apart from the caller, and either whole or not at all."""
 
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -10,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import landform
+from landform.workspace.results import changeset_of
 from tests.support.commands import run, write_files
 from tests.support.python_files import FIRST_LINE, data, planned, python
 
@@ -43,14 +45,24 @@ def good_json(tmp_path_factory):
     return (directory / "main.tf.json").read_bytes()
 
 
-@pytest.mark.parametrize(("text", "words", "line"), BROKEN.values(), ids=BROKEN)
-def test_a_file_that_fails_plans_nothing_and_leaves_its_json(folder, tmp_path, good_json, text, words, line):
-    with pytest.raises(landform.ConfigError, match=words) as caught:
-        folder({"main.tf.py": text, "main.tf.json": good_json}).plan()
-    [problem] = caught.value.diagnostics
-    assert (problem.at and (problem.at.filename, problem.at.line)) == (line and ("main.tf.py", line))
-    assert "main.tf.py" in str(problem)
-    assert (tmp_path / "main.tf.json").read_bytes() == good_json
+@pytest.fixture(scope="module")
+def failed(tmp_path_factory):
+    """One load runs them all, each as a module. Gives the errors by their place."""
+    directory = tmp_path_factory.mktemp("broken")
+    for number, (case, (text, _, _)) in enumerate(BROKEN.items()):
+        call = f'module "m{number}" {{ source = "./{case}" }}'
+        write_files(directory, {f"{case}.tf": call, f"{case}/main.tf.py": text})
+    with pytest.raises(landform.ConfigError) as caught:
+        landform.Workspace(directory, env={}).init()
+    return {str(each.at): each for each in caught.value.diagnostics}
+
+
+@pytest.mark.parametrize("case", BROKEN)
+def test_a_file_that_fails_is_an_error_at_its_line(failed, case):
+    _, words, line = BROKEN[case]
+    problem = str(failed[f"{case}/main.tf.py:{line}" if line else f"{case}.tf:1"])
+    assert re.search(words, problem)
+    assert "main.tf.py" in problem
 
 
 def test_line_endings_and_a_byte_order_mark_change_nothing(folder, tmp_path, good_json):
@@ -100,6 +112,11 @@ def test_an_edit_that_cached_bytecode_would_hide_is_seen(folder, tmp_path):
     assert workspace.plan().changes[0].after["input"] == 2
 
 
+def test_no_bytecode_is_left_beside_the_users_files(folder, tmp_path):
+    folder({"main.tf.py": python("import helper"), "helper.py": ""}, env={}).validate()
+    assert not list(tmp_path.rglob("__pycache__"))
+
+
 def test_a_sibling_with_a_standard_modules_name_breaks_nothing(folder):
     siblings = dict.fromkeys(["random.py", "json.py", "secrets.py", "landform.py", "msgspec.py"], "1 / 0")
     assert len(planned(folder({"main.tf.py": python("import json, secrets", data("a")), **siblings}))) == 1
@@ -139,7 +156,8 @@ def test_an_interrupt_ends_a_file_that_hangs(folder, tmp_path):
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(landform.ExternalError, match="Interrupted"):
         workspace.plan()
-    assert len(planned(folder({"main.tf.py": GOOD}))) == len(planned(workspace)) == 2
+    write_files(tmp_path, {"main.tf.py": GOOD})
+    assert len(planned(workspace)) == 2
 
 
 @pytest.mark.parametrize("options", [{"local_providers": False}, {"env": {"LANDFORM_LOCAL_PROVIDERS": "false"}}])
@@ -152,11 +170,12 @@ def test_the_switch_refuses_to_run_it(folder, tmp_path, options):
     assert not (tmp_path / "runs").exists()
 
 
-def test_a_saved_plan_and_the_state_commands_need_no_python(folder, tmp_path):
-    folder({"main.tf.py": GOOD}).plan().save(tmp_path / "saved")
-    workspace = folder({"main.tf.py": "1 / 0"}, local_providers=False)
-    assert workspace.apply(tmp_path / "saved").added == 2
-    assert workspace.outputs() == {}
+def test_a_saved_plan_runs_no_python_and_holds_only_the_lines_that_declare(folder, tmp_path):
+    folder({"main.tf.py": python("token = 'hunter2'", data("a"))}).plan().save(tmp_path / "saved")
+    workspace = folder({"main.tf.py": "1 / 0"})
+    held = b"".join(changeset_of(workspace.load_plan(tmp_path / "saved")).sources.values())
+    assert (b"config.add" in held, b"hunter2" in held) == (True, False)
+    assert workspace.apply(tmp_path / "saved").added == 1
 
 
 def test_a_folder_without_python_imports_nothing_for_it(tmp_path, env):

@@ -22,6 +22,17 @@ class Origins(Struct, frozen=True):
     version: Literal[1] = FORMAT_VERSION
 
 
+def encode_origins(texts: dict[str, str], lines: list[tuple[str, int] | None]) -> bytes:
+    """A plan is passed around, and a line that declares nothing may hold a secret. Blanks keep the others' offsets."""
+    named = set(lines)
+
+    def blanked(name: str, text: str) -> str:
+        numbered = enumerate(text.split("\n"), 1)
+        return "\n".join(line if (name, number) in named else " " * len(line.encode()) for number, line in numbered)
+
+    return json.encode(Origins({name: blanked(name, text) for name, text in texts.items()}, lines))
+
+
 def whole_line(file: SourceFile, number: int) -> Range:
     """Without its indentation."""
     lines = file.text.split("\n")[:number]

@@ -30,6 +30,7 @@ from landform.workspace.facade import Workspace
 
 def open_stack(site: Site, stack: Stack, *, inputs: Mapping[str, Value] | None = None, **options: Any) -> Workspace:
     """`inputs` outrank every other source of variables. `options` are the workspace's."""
+    options.setdefault("local_providers", site.local_providers)
     workspace = Workspace(
         site.root / stack.path,
         env=site.env,

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Final
 
-from landform.config.files import Files
+from landform.config.files import Files, Generate
 from landform.config.loader import load_module
 from landform.config.model import Module
 from landform.context import Context
@@ -20,14 +20,15 @@ if TYPE_CHECKING:
 _VARIABLE: Final = "TF_ENCRYPTION"
 
 
-def module_with_encryption(context: Context) -> Module | None:
+def module_with_encryption(context: Context, generate: Generate) -> Module | None:
     """The root module, if it may matter to encryption.
 
-    This is for commands that otherwise need no configuration, and must go on working beside a broken one.
+    This is for commands that otherwise need no configuration, and must go on working beside a broken one. But
+    nothing tells what a broken Python file would declare, so that is an error.
     """
-    files = Files(context.directory, None)
+    files = Files(context.directory, None, generate)
     if _variable(context) or any(_has_block(files, path) for path in files.of_module(".")):
-        return load_module(context.directory, lenient=True)
+        return load_module(context.directory, lenient=True, generate=generate)
     return None
 
 

@@ -1,7 +1,7 @@
 """`generate`, and the part of `init` that writes bindings.
 
 Bindings follow from the providers and modules that the configuration names, and a Python file needs its bindings to say
-which those are. So a file that lacks them is first loaded as an outline: its last JSON, or a run with stand-ins.
+which those are. So a file that lacks them is first loaded as an outline: a run with stand-ins, or its last JSON.
 """
 
 from __future__ import annotations
@@ -36,15 +36,18 @@ def generate(session: Session) -> list[str]:
     with Building(session, "outline") as building:
         configs = load(building)
     bindings = [path for config in configs for path in _write_all(session, config, lambda *_: True)]
-    later = rebuild(session, building, load)[1] if building.outlined or (bindings and building.built) else []
-    return sorted({*bindings, *building.written, *later})
+    if building.outlined or (bindings and building.built):
+        _, building, later = rebuild(session, load)
+        bindings += later
+    building.write()
+    return sorted({*bindings, *building.stale})
 
 
 def check_generated(session: Session) -> None:
     with Building(session, "memory") as building:
         _load(session, building)
-    if stale := sorted(path for path, each in building.built.items() if each.is_stale):
-        listing = "".join(f"\n  - {path}" for path in stale)
+    if building.stale:
+        listing = "".join(f"\n  - {path}" for path in building.stale)
         detail = f'These are missing, or differ from what their Python builds. Run "landform generate":{listing}'
         raise ConfigError("Generated JSON is out of date", detail)
 
@@ -56,22 +59,21 @@ def _load(session: Session, building: Building) -> list[Config]:
 
 
 def rebuild(
-    session: Session, earlier: Building, load: Load, install: Callable[[list[Config]], object] | None = None
-) -> tuple[list[Config], list[str]]:
-    """Loads again, now that there are new bindings. Returns no outline, and the paths that it changed.
+    session: Session, load: Load, install: Callable[[list[Config]], object] | None = None
+) -> tuple[list[Config], Building, list[str]]:
+    """Loads again, now that there are new bindings. Returns no outline, and any further bindings that it wrote.
 
-    The earlier outline may have been a JSON that is behind its Python, so there may be one more.
+    The earlier outline may have been partial, or a JSON that is behind its Python, so there may be one more.
     """
-    with earlier.again("outline") as building:
+    with Building(session, "outline") as building:
         configs = load(building)
     if not building.outlined:
-        return configs, building.written
+        return configs, building, []
     if install:
         install(configs)
     written = refresh_bindings(session, configs, building.outlined)
-    with earlier.again("write") as building:
-        configs = load(building)
-    return configs, written + building.written
+    with Building(session, "memory") as building:
+        return load(building), building, written
 
 
 def refresh_bindings(session: Session, configs: Sequence[Config], outlined: Collection[str] = ()) -> list[str]:
@@ -87,6 +89,11 @@ def refresh_bindings(session: Session, configs: Sequence[Config], outlined: Coll
 def announce(session: Session, paths: Sequence[str]) -> None:
     for path in paths:
         session.context.emit(Notice(f"- Wrote {path}"))
+
+
+def announce_stale(session: Session, building: Building) -> None:
+    for path in building.stale:
+        session.context.emit(Notice(f'- {path} is not current. "landform generate" writes it, and so does a plan.'))
 
 
 def _write_all(session: Session, root: Config, is_due: Callable[[str, str], bool]) -> list[str]:

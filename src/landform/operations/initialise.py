@@ -88,26 +88,28 @@ def _initialise(session: Session, options: InitOptions) -> bool:
         copy_module(context, options.from_module)
     inputs = session.inputs()
     # What was just copied is from elsewhere, and nobody has read its Python yet.
-    building = Building(session, "stored" if options.from_module else "outline", writes=not options.lockfile_readonly)
-    with building:
+    # No JSON is written, or a `generate -check` that follows in CI could never fail.
+    with Building(session, "stored" if options.from_module else "outline") as building:
         config, *tested = _load(session, inputs, options, building)
     if has_python := bool(building.built):
-        from landform.operations.generation import announce, rebuild, refresh_bindings
+        from landform.operations.generation import announce, announce_stale, rebuild, refresh_bindings
 
-        announce(session, building.written)
         load = partial(_load, session, inputs, replace(options, upgrade=False))
         if building.outlined:
             install = partial(_install, session, options, Snapshot(), is_final=False)
             install([config, *tested])
             announce(session, refresh_bindings(session, [config, *tested], building.outlined))
-            (config, *tested), written = rebuild(session, building, load, install)
+            (config, *tested), building, written = rebuild(session, load, install)
             announce(session, written)
     if not config.module.files and not tested:
         return False
     state = _prepare_backend(session, config.module, inputs, options) if options.backend else Snapshot()
     _install(session, options, state, [config, *tested])
-    if has_python and (written := refresh_bindings(session, [config, *tested])):
-        announce(session, written + rebuild(session, building, load)[1])
+    if has_python:
+        if written := refresh_bindings(session, [config, *tested]):
+            _, building, later = rebuild(session, load)
+            announce(session, written + later)
+        announce_stale(session, building)
     return True
 
 

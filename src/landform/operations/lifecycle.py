@@ -113,7 +113,7 @@ def apply(session: Session, changeset: Changeset, config: Config | None) -> Appl
     module, inputs = planned_root(session, changeset, config)
     with session.store("apply", module, inputs) as store:
         check_belongs(session.context, changeset, store, saved=saved)
-        if saved and not store.codec.has_keys and session.state_codec().has_keys:
+        if saved and not store.codec.has_keys and _is_now_encrypted(session):
             raise StalePlanError("Saved plan is stale", "It was made before the state was to be encrypted. Plan again.")
         store.snapshots.reseal_copies()
         if store.codec.may_be_planted:  # so encryption is being turned on
@@ -140,6 +140,11 @@ def _check_limits(session: Session, config: Config, state: Snapshot) -> None:
 
         for each in unmatched_limits(patterns, config, state):
             session.context.warn(each)
+
+
+def _is_now_encrypted(session: Session) -> bool:
+    encryption = session.encryption(runs_python=False)
+    return bool(encryption and encryption.state and encryption.state.has_keys)
 
 
 def _warn_of_clear_copies(store: Store) -> None:

@@ -111,7 +111,12 @@ class Session:
 
     def root_module(self) -> Module:
         """For the commands that only need to find the state, which go on beside a fault that `init` lets pass."""
-        return load_module(self.context.directory, lenient=True)
+        with self._surveying() as building:
+            return load_module(self.context.directory, lenient=True, generate=building.sources)
+
+    def _surveying(self, *, runs_python: bool = True) -> Building:
+        """Python may name a backend or a key that its JSON lacks as yet. If it may not run, the JSON must do."""
+        return Building(self, "survey" if runs_python and self.settings.local_providers else "stored")
 
     def config(
         self,
@@ -159,13 +164,19 @@ class Session:
         return self.backend_choice.settings(self.backend(module or self.root_module(), inputs))
 
     def encryption(
-        self, module: Module | None = None, inputs: Inputs | None = None, workspace: str | None = None
+        self,
+        module: Module | None = None,
+        inputs: Inputs | None = None,
+        workspace: str | None = None,
+        *,
+        runs_python: bool = True,
     ) -> Encryption | None:
         """The keys and methods of `module`, or of the files on disk, with those of TF_ENCRYPTION. None if none."""
         from landform.operations.encryption import configured_encryption, module_with_encryption
 
-        if (root := module or module_with_encryption(self.context)) is None:
-            return None
+        with self._surveying(runs_python=runs_python) as building:
+            if (root := module or module_with_encryption(self.context, building.sources)) is None:
+                return None
 
         def unset(variable: Variable) -> tuple[Value, Range | None] | None:
             """A saved plan's `inputs` lack the ephemeral variables."""
@@ -225,15 +236,11 @@ class Session:
 
 
 class Building:
-    """One load's Python files, whose JSON is written if its block succeeds. It loads nothing until it meets one."""
+    """One load's Python files. It loads nothing until it meets one."""
 
-    def __init__(self, session: Session, mode: Mode, earlier: dict[str, Built] | None = None, *, writes: bool = True):
-        self._session, self._mode, self._earlier, self._writes = session, mode, earlier or {}, writes
+    def __init__(self, session: Session, mode: Mode, earlier: dict[str, Built] | None = None) -> None:
+        self._session, self._mode, self._earlier = session, mode, earlier or {}
         self._builder: Builder | None = None
-        self.written: list[str] = []
-
-    def again(self, mode: Mode) -> Building:
-        return Building(self._session, mode, writes=self._writes)
 
     def sources(self, directory: str, names: Collection[str]) -> Mapping[str, bytes]:
         if self._builder is None:
@@ -252,6 +259,15 @@ class Building:
     def outlined(self) -> set[str]:
         return self._builder.outlined if self._builder else set()
 
+    @property
+    def stale(self) -> list[str]:
+        """The JSON files that were missing or out of date."""
+        return self._builder.stale if self._builder else []
+
+    def write(self) -> None:
+        if self._builder:
+            self._builder.write()
+
     def __enter__(self) -> Self:
         return self
 
@@ -259,7 +275,7 @@ class Building:
         if self._builder:
             self._builder.close()
             if not failure:
-                self.written = self._builder.finish(writes=self._writes)
+                self._builder.finish()
 
 
 def _allows_local_providers(context: Context) -> bool:

@@ -9,25 +9,26 @@ from __future__ import annotations
 import os
 import posixpath
 from collections.abc import Callable, Collection
+from contextlib import ExitStack
 from functools import cached_property
 from typing import Literal
 
-from msgspec import Struct, json
+from msgspec import Struct
 from msgspec.structs import replace
 
-from landform.config.files import ORIGINS, is_generated, json_of, python_among, python_of
-from landform.config.origins import Origins, whole_line
+from landform.config.files import GENERATED_BY, ORIGINS, is_generated, json_of, python_among, python_of
+from landform.config.origins import encode_origins, whole_line
 from landform.context import Context
-from landform.diagnostics import ConfigError, Error, ExternalError, Severity, SourceFile
+from landform.diagnostics import ConfigError, Error, Severity, SourceFile
 from landform.engine.interrupt import Interrupt
-from landform.files import read_if_present, reporting, rewrite
+from landform.files import read_if_present, reporting, rewriting
 from landform.tfpy.bindings import warn_if_stale
-from landform.tfpy.heading import comment_for, is_edited, is_same, sealed
 from landform.tfpy.interpreter import Interpreter
+from landform.tfpy.leaks import warn_of_secrets
 from landform.tfpy.messages import BINDINGS, Failure, Outcome, Request, stamp
 
-# "write" and "memory" take only what the Python truly builds, and the second leaves the disk alone. Where a file lacks
-# its bindings, "outline" takes any guess, and "survey" one that is whole. "stored" runs nothing.
+# "write" and "memory" take only what the Python truly builds, and only the first writes it. Where a file lacks its
+# bindings, "outline" takes any guess, and "survey" one that is whole. "stored" runs nothing.
 Mode = Literal["write", "memory", "outline", "survey", "stored"]
 
 
@@ -79,23 +80,24 @@ class Builder:
     def outlined(self) -> set[str]:
         return {posixpath.dirname(path) or "." for path, each in self.built.items() if each.is_outline}
 
-    def finish(self, *, writes: bool) -> list[str]:
-        """Returns the files that it changed."""
+    @property
+    def stale(self) -> list[str]:
+        return sorted(path for path, each in self.built.items() if each.is_stale)
+
+    def finish(self) -> None:
         if self._mode in ("write", "memory"):
             for directory in self._folders:
                 warn_if_stale(self._context, directory)
-        return self._write() if writes and not self.outlined and self._mode in ("write", "outline") else []
+        if self._mode == "write":
+            self.write()
 
-    def _write(self) -> list[str]:
-        stale = {path: each.data for path, each in self.built.items() if each.is_stale}
-        for path in stale:
-            if not os.access((self._context.directory / path).resolve().parent, os.W_OK):
-                detail = f'{path} is not current, and its folder is read-only. Run "landform generate" where it is not.'
-                raise ExternalError("Failed to write generated JSON", detail)
-        for path, data in stale.items():
-            with reporting("Failed to write generated JSON", path):
-                rewrite(self._context.directory / path, data)
-        return list(stale)
+    def write(self) -> None:
+        """No file is replaced until all are drafted, so a full disk or a read-only folder changes none."""
+        with ExitStack() as drafts:
+            for path in self.stale:
+                warn_of_secrets(self._context, path, self.built[path].data)
+                drafts.enter_context(reporting("Failed to write generated JSON", path))
+                drafts.enter_context(rewriting(self._context.directory / path, self.built[path].data))
 
     def _build_folder(self, directory: str, names: Collection[str]) -> dict[str, bytes]:
         python = python_among(names)
@@ -138,18 +140,12 @@ class Builder:
             raise ConfigError("Generated JSON would be ignored", detail)
 
     def _own_json(self, path: str) -> bytes | None:
-        """What is on the disk, if that may be replaced."""
+        """What is on the disk, if that is of any use. Raises unless it may be replaced."""
         data, python = self._read(path), python_of(path)
         if data is not None and not is_generated(data):
             detail = f"{python} would replace {path}, which landform did not write. Rename one of them."
             raise ConfigError("JSON file is in the way", detail)
-        if data is not None and is_edited(data):
-            detail = (
-                f"{path} has been edited or merged since it was generated. Make sure that {python} has all that you "
-                "want of it, and then delete the JSON. It will be written anew."
-            )
-            raise ConfigError("Generated JSON was edited", detail)
-        return data
+        return None if data and b"\n<<<<<<<" in data else data  # after a merge that conflicted
 
     def _build(self, directory: str, name: str, stored: bytes | None) -> Built:
         folder = os.path.realpath(self._context.directory / directory)
@@ -160,14 +156,15 @@ class Builder:
         def shown(path: str) -> str:
             return _path(directory, os.path.relpath(path, folder))
 
-        outcome = self._interpreter.run(Request(folder, name, comment_for(name)))
+        request = Request(folder, name, f"{GENERATED_BY} {name}. Do not edit.")
+        outcome = self._interpreter.run(request)
         if failure := outcome.failure:
             error = _error(failure, outcome, shown)
             if self._mode not in ("outline", "survey") or not failure.may_need_bindings:
                 raise error
-            if stored and not os.path.isdir(os.path.join(folder, BINDINGS)):  # as in a new clone
+            outcome = self._interpreter.run(replace(request, stand_ins=True))
+            if outcome.failure and stored and not os.path.isdir(os.path.join(folder, BINDINGS)):  # as in a new clone
                 return Built(stored, is_outline=True)
-            outcome = self._interpreter.run(Request(folder, name, comment_for(name), stand_ins=True))
             if outcome.text is None or (outcome.failure and self._mode == "survey"):
                 raise error
             if outcome.failure and stored:
@@ -175,13 +172,12 @@ class Builder:
                     (later,) = _error(outcome.failure, outcome, shown).diagnostics
                     self._context.warn(replace(later, severity=Severity.WARNING))
                 return Built(stored, is_outline=True)
-        data = sealed(outcome.text or "")
-        names = {path: shown(path) for path in outcome.texts}
-        origins = Origins(
+        data, names = (outcome.text or "").encode(), {path: shown(path) for path in outcome.texts}
+        origins = encode_origins(
             {names[path]: text for path, text in sorted(outcome.texts.items())},
             [each and (names[each[0]], each[1]) for each in outcome.origins],
         )
-        return Built(data, json.encode(origins), outcome.reads, _is_stale(stored, data), failure is not None)
+        return Built(data, origins, outcome.reads, not failure and _is_stale(stored, data), failure is not None)
 
 
 def _error(failure: Failure, outcome: Outcome, shown: Callable[[str], str]) -> Error:
@@ -192,7 +188,8 @@ def _error(failure: Failure, outcome: Outcome, shown: Callable[[str], str]) -> E
 
 
 def _is_stale(stored: bytes | None, data: bytes) -> bool:
-    return stored is None or not is_same(stored, data)
+    """Checkouts and editors differ in line endings, byte order marks and the final newline."""
+    return stored is None or stored.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").rstrip() != data.rstrip()
 
 
 def _path(directory: str, name: str) -> str:

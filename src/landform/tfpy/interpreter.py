@@ -42,7 +42,7 @@ class Interpreter:
         self._socket, its_end = socket.socketpair()
         self._socket.settimeout(_INTERRUPT_CHECK_SECONDS)
         packages = os.path.dirname(os.path.dirname(os.path.abspath(__file__))), msgspec.__path__[0]
-        options = ["-P", "-B", "-X", "utf8", "-c", _START, str(its_end.fileno()), *map(os.path.dirname, packages)]
+        options = ["-P", "-X", "utf8", "-c", _START, str(its_end.fileno()), *map(os.path.dirname, packages)]
         with its_end, reporting("Failed to start Python", sys.executable):
             self._process = subprocess.Popen(
                 [sys.executable, *options],

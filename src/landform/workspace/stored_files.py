@@ -25,7 +25,7 @@ def load_plan(session: Session, source: Source, name: str | None) -> tuple[Chang
     from landform.workspace.plan_files import clear_plan
 
     data, name = _content("Failed to read plan file", source, name)
-    encryption = session.encryption()
+    encryption = session.encryption(runs_python=False)
     if encryption is None or (codec := encryption.plan) is None:
         return clear_plan(data, name), None
     if data.startswith(SEALED):
