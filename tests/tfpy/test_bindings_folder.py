@@ -7,6 +7,7 @@ import pytest
 
 import landform
 from landform.events import Warned
+from landform.operations import generation
 from tests.support.commands import run, write_files
 from tests.support.python_files import data, planned, python
 
@@ -88,12 +89,31 @@ def test_bindings_for_another_version_warn_until_init_replaces_them(folder, tmp_
     assert stamp.read_text() == current
 
 
-def test_generate_works_before_there_are_bindings_and_then_changes_nothing(folder, tmp_path):
+def test_generate_works_before_there_are_bindings_and_mends_them(folder, tmp_path):
     workspace = folder({"main.tf.py": TYPED})
     assert workspace.generate() == ["bindings/", "main.tf.json"]
-    assert workspace.generate() == []
     (tmp_path / "bindings/terraform/__init__.py").unlink()
     assert workspace.generate() == ["bindings/"]
+
+
+def test_bindings_that_are_current_need_no_schema(folder, monkeypatch):
+    """With a large provider that takes many seconds, and `generate` follows each edit."""
+    workspace = folder({"main.tf": ""})
+    assert workspace.generate() == ["bindings/"]
+    monkeypatch.delattr(generation, "_schemas")
+    assert workspace.generate() == []
+
+
+def test_init_follows_an_edit_to_a_python_provider(folder):
+    provider = "from landform.sdk import Resource\nclass Page(Resource):\n    old: str\n    def create(self): ...\n"
+    provider += "    def read(self): return self\n    update = delete = create\n"
+    required = 'terraform {\n  required_providers {\n    site = { source = "landform.local/python/site" }\n  }\n}\n'
+    folder({"providers/site.py": provider, "main.tf": required}).generate()
+    text = "from bindings import site\n" + python("config.add('a', site.Page(new='x'))")
+    workspace = folder({"providers/site.py": provider.replace("old", "new"), "a.tf.py": text})
+    with pytest.raises(landform.ConfigError, match='provider has changed, run "landform generate"'):
+        workspace.validate()
+    assert workspace.init()
 
 
 def test_roots_that_share_a_module_are_initialised_at_once(tmp_path, env):

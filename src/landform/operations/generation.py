@@ -23,7 +23,7 @@ from landform.operations.session import Building, Session
 from landform.operations.suite_modules import modules_of_tests
 from landform.schema import ProviderSchema
 from landform.state.model import Snapshot
-from landform.tfpy.bindings import stamp_of, stored_stamp, write_bindings
+from landform.tfpy.bindings import is_intact, stamp_of, stored_stamp, write_bindings
 from landform.tfpy.messages import BINDINGS
 
 # Loads the root module's tree, and then any others.
@@ -35,7 +35,7 @@ def generate(session: Session) -> list[str]:
     load = partial(_load, session)
     with Building(session, "outline") as building:
         configs = load(building)
-    bindings = [path for config in configs for path in _write_all(session, config, lambda *_: True)]
+    bindings = refresh_bindings(session, configs)
     if building.outlined or (bindings and building.built):
         _, building, later = rebuild(session, load)
         bindings += later
@@ -76,14 +76,12 @@ def rebuild(
         return load(building), building, written
 
 
-def refresh_bindings(session: Session, configs: Sequence[Config], outlined: Collection[str] = ()) -> list[str]:
-    """Writes those that were made from something else, and those that the `outlined` folders lack."""
+def refresh_bindings(session: Session, configs: Sequence[Config], suspects: Collection[str] | None = None) -> list[str]:
+    """Writes those that were made from something else, or may have been.
 
-    def is_due(directory: str, stamp: str) -> bool:
-        stored = stored_stamp(session.context.directory / directory)
-        return directory in outlined if stored is None else stored != stamp
-
-    return [path for config in configs for path in _write_all(session, config, is_due)]
+    Only the `suspects`, by default all folders, get bindings if they have none, or are looked at beyond their stamp.
+    """
+    return [path for config in configs for path in _refresh(session, config, suspects)]
 
 
 def announce(session: Session, paths: Sequence[str]) -> None:
@@ -96,12 +94,23 @@ def announce_stale(session: Session, building: Building) -> None:
         session.context.emit(Notice(f'- {path} is not current. "landform generate" writes it, and so does a plan.'))
 
 
-def _write_all(session: Session, root: Config, is_due: Callable[[str, str], bool]) -> list[str]:
+def _refresh(session: Session, root: Config, suspects: Collection[str] | None) -> list[str]:
     from landform.build.generator import CalledModule, generate_bindings
 
     versions = _plugin_versions(session, root)
+
+    def is_due(config: Config, stamp: str) -> bool:
+        directory = config.module.directory
+        stored = stored_stamp(session.context.directory / directory)
+        if suspects is not None and directory not in suspects:
+            return stored not in (None, stamp)
+        # Without a version, as for a Python provider, nothing tells whether the schema has changed.
+        versioned = {source.identity for source in (BUILTIN_PROVIDER, *versions)}
+        is_fixed = all(source.identity in versioned for source in _providers(config).values())
+        return not (stored == stamp and is_fixed and is_intact(session.context.directory, directory))
+
     stamps = {each.module.directory: (each, _stamp(each, versions)) for each in _with_bindings(root)}
-    due = {directory: each for directory, each in stamps.items() if is_due(directory, each[1])}
+    due = {directory: each for directory, each in stamps.items() if is_due(*each)}
     if not due:
         return []
     schemas, written = _schemas(session, root), []

@@ -106,7 +106,7 @@ def _initialise(session: Session, options: InitOptions) -> bool:
     state = _prepare_backend(session, config.module, inputs, options) if options.backend else Snapshot()
     _install(session, options, state, [config, *tested])
     if has_python:
-        if written := refresh_bindings(session, [config, *tested]):
+        if written := refresh_bindings(session, [config, *tested], ()):
             _, building, later = rebuild(session, load)
             announce(session, written + later)
         announce_stale(session, building)

@@ -6,6 +6,7 @@ import fcntl
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import Final
 
@@ -17,6 +18,7 @@ from landform.tfpy.messages import BINDINGS
 from landform.version import VERSION
 
 _STAMP: Final = ".made-from"
+_DIGEST: Final = ".digest"  # of all the other files
 _IGNORE: Final = ".gitignore"
 _LITTER: Final = ("__pycache__", ".DS_Store", ".mypy_cache", ".ruff_cache")
 
@@ -24,7 +26,9 @@ _LITTER: Final = ("__pycache__", ".DS_Store", ".mypy_cache", ".ruff_cache")
 def stamp_of(versions: Mapping[str, str], others: list[str]) -> str:
     """`versions` are the plugins', by their short source. `others` are lines for all else that the bindings follow."""
     providers = [f"provider {source} {version}" for source, version in sorted(versions.items())]
-    return "\n".join([f"landform {VERSION}", *providers, *others, ""])
+    language = Path(__file__).parent.with_name("build")  # which changes between releases too
+    code = _digest({str(path.relative_to(language)): path.read_bytes() for path in language.rglob("*.py")})
+    return "\n".join([f"landform {VERSION}", f"language {code.decode()}", *providers, *others, ""])
 
 
 def stored_stamp(folder: Path) -> str | None:
@@ -32,6 +36,21 @@ def stored_stamp(folder: Path) -> str | None:
         return (folder / BINDINGS / _STAMP).read_text("utf-8", "replace")
     except OSError:
         return None
+
+
+def is_intact(root: Path, directory: str) -> bool:
+    """Whether the folder is as it was written."""
+    shown = Path(directory, BINDINGS)
+    with reporting("Failed to read the bindings", shown), _taking_turns(root / directory):
+        files = dict(_own_files(root, shown))
+    return files.pop(_DIGEST, None) == _digest(files)
+
+
+def _digest(files: Mapping[str, bytes]) -> bytes:
+    digest = sha256()
+    for name, data in sorted(files.items()):
+        digest.update(b"%b %d %b" % (os.fsencode(name), len(data), data))
+    return digest.hexdigest()[:16].encode()
 
 
 def warn_if_stale(context: Context, directory: str) -> None:
@@ -54,6 +73,7 @@ def write_bindings(root: Path, directory: str, files: Mapping[str, str], stamp: 
 
     shown = Path(directory, BINDINGS)
     wanted = {name: text.encode() for name, text in {**files, _STAMP: stamp, _IGNORE: "*\n"}.items()}
+    wanted[_DIGEST] = _digest(wanted)
     with reporting("Failed to write the bindings", shown), _taking_turns(root / directory):
         if dict(_own_files(root, shown)) == wanted:
             return False
@@ -90,7 +110,7 @@ def _own_files(root: Path, shown: Path) -> Iterator[tuple[str, bytes]]:
         if any(part in _LITTER for part in name.parts) or (path.is_dir() and not path.is_symlink()):
             continue
         data = path.read_bytes().replace(b"\r\n", b"\n") if path.is_file() else b""
-        if not (data.startswith(HEADER.encode()) or (has_stamp and str(name) in (_STAMP, _IGNORE))):
+        if not (data.startswith(HEADER.encode()) or (has_stamp and str(name) in (_STAMP, _DIGEST, _IGNORE))):
             raise _in_the_way(shown / name, shown)
         yield name.as_posix(), data
 

@@ -14,6 +14,7 @@ from landform.tfpy.messages import BINDINGS, Failure, Place
 
 _MOST_CALLERS: Final = 5
 _NO_BINDINGS: Final = 'Run "landform init", which installs the providers and writes their bindings.'
+_CHANGED: Final = 'If a module or a Python provider has changed, run "landform generate".'
 _OLD_BINDINGS: Final = (
     "There are bindings for the providers that this module requires or uses, and for the modules that it calls. "
     'If one is new or has changed, run "landform init" and "landform generate".'
@@ -60,6 +61,8 @@ def _advice(error: BaseException, folder: str) -> Iterator[str]:
     elif isinstance(error, AttributeError):
         module = str(getattr(error.obj, "__name__", ""))
     else:
+        if BINDINGS in sys.modules and isinstance(error, Error) and error.diagnostics[0].summary.endswith(" argument"):
+            yield _CHANGED
         return
     package = module.partition(".")[0]
     if package == BINDINGS:
