@@ -2,9 +2,11 @@
 
 import dataclasses
 import itertools
+import json
 from contextlib import nullcontext
 from enum import Enum
 from types import new_class
+from typing import Any
 
 import pytest
 
@@ -68,6 +70,11 @@ def tick(_):
     return f"at {next(ticks)}"
 
 
+def reads(*answers):
+    remaining = itertools.chain(answers, itertools.repeat(answers[-1]))
+    return lambda _: next(remaining)
+
+
 def lowered(rules):
     return type(rules)(sdk.replace(each, label=each.label.lower(), id=each.label.lower()) for each in rules)
 
@@ -90,6 +97,8 @@ def without_ids(rules):
 
 RULES = {"x": [{"label": "Zed", "port": 1}, {"label": "a"}]}
 UNREAD = {"import_id": None, "drift": None}
+ONLY_IMPORT = {"update": None, "drift": None}
+NO_DELETE = {"delete": lambda _: None}
 # The resource, the arguments that create it, and what else differs from the usual steps.
 CORRECT = {
     "write-only": (resource(str, attribute(write_only=True), show=None), {"x": "hunter2"}, {}),
@@ -99,6 +108,28 @@ CORRECT = {
     "normalized result": (resource(str, computed(normalize=str.lower), save=lambda _: "ID", show=str.lower), {}, {}),
     "optional computed": (resource(str, computed(optional=True), save=lambda x: x or "chosen"), {}, {}),
     "new at each read": (resource(str, computed(), show=tick), {}, {}),
+    "a count that falls to nothing": (resource(int, computed(), show=reads(3, 2, 0, 1)), {}, ONLY_IMPORT),
+    "a map with other keys at each read": (resource(dict[str, int], computed(), show=lambda _: {tick(_): 1}), {}, {}),
+    "JSON, read compacted": (
+        resource(str, attribute(normalize=json.loads), save=lambda x: json.dumps(json.loads(x))),
+        {"x": '{ "a" :  "${b}" }'},
+        {},
+    ),
+    "a list, read sorted": (resource(list[str], attribute(normalize=sorted), save=sorted), {"x": ["b", "a"]}, {}),
+    "unset by the update": (resource(str | None, attribute()), {"x": "a"}, {"update": {"x": None}}),
+    "blocks removed by the update": (with_rules(list[Rule]), RULES, {"update": {"x": []}}),
+    "any": (resource(Any, attribute()), {"x": {"a": [1, "b", None], "c": 0.1}}, {}),
+    "shown only once": (
+        resource(str, computed(sensitive=True, stable=True), save=lambda _: "hunter2", show=None),
+        {},
+        {"not_imported": ["x"]},
+    ),
+    "an identity with an unset part and an enum": (
+        resource(Colour | None, attribute(), identity=sdk.Identity("id", optional="x")),
+        {},
+        {"import_identity": True},
+    ),
+    "a setting that a delete leaves": (resource(int, 0, extra=NO_DELETE), {}, {"outlives_destroy": True}),
     "new at each update": (resource(str, computed(), save=tick), {}, {}),
     "optional, new at each update": (resource(str, computed(optional=True, stable=False), save=tick), {}, {}),
     "defaulted": (resource(int, attribute(default=3)), {}, {"update": {"x": 4}}),
@@ -175,6 +206,11 @@ def test_a_wrong_provider_fails(tmp_path, env, case):
     with pytest.raises(AssertionError, match=complaint):
         check(thing, create, steps, tmp_path, env)
     assert not thing.service
+
+
+def test_a_delete_that_leaves_the_object_is_noticed(tmp_path, env):
+    with pytest.raises(AssertionError, match="destroy: the object can still be read"):
+        check(resource(int, 0, extra=NO_DELETE), {}, {}, tmp_path, env)
 
 
 def test_a_nested_result_that_an_import_loses_is_noticed(tmp_path, env):

@@ -27,15 +27,17 @@ def is_recovered(
     applied: Mapping[str, Any],
     imported: Mapping[str, Any],
     planned: Mapping[str, Any],
-    free: Collection[str],
+    arguments: Collection[str],
+    fickle: Collection[str],
 ) -> bool:
     """Whether an attribute that differs is right all the same: the plan leaves it be, and no part of it is missing.
 
-    A plan leaves any result be, so that proves something only for what is `free` to differ: an argument, whose spelling
-    is the provider's to judge, or a result that changes at every read.
+    A plan leaves any result be, so that proves something only for one of the `arguments`, whose spelling is the
+    provider's to judge. What is `fickle` changes at every read, so its parts may come and go too.
     """
-    is_missing_parts = Counter(_filled(applied[name])) - Counter(_filled(imported[name]))
-    return (name in free or applied[name] is None) and _stays(imported[name], planned[name]) and not is_missing_parts
+    is_whole = not Counter(_filled(applied[name])) - Counter(_filled(imported[name]))
+    may_differ = name in fickle or (is_whole and (name in arguments or applied[name] is None))
+    return may_differ and _stays(imported[name], planned[name])
 
 
 def _without_vacancies(data: Any) -> Any:

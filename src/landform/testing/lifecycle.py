@@ -47,6 +47,7 @@ def check_lifecycle(
     import_identity: bool = False,
     not_imported: Collection[str] = (),
     drift: Callable[[Attributes], object] | None = None,
+    outlives_destroy: bool = False,
     provider_config: Arguments | None = None,
     env: Mapping[str, str] | None = None,
 ) -> None:
@@ -54,7 +55,8 @@ def check_lifecycle(
 
     `provider` is a `Provider` or `Resource` class, or a source address. `update` holds the arguments that change, and
     `replaces` says that they replace the object. `drift` is given the object's attributes, and changes or deletes it
-    behind the provider's back. A step whose argument is left out is passed over. The object is always destroyed.
+    behind the provider's back. A step whose argument is left out is passed over. The object is always destroyed;
+    `outlives_destroy` says that it can still be read afterwards, as an account's settings can.
 
     Raises `AssertionError` for a step that does the wrong thing, and `landform.Error` for one that fails.
     """
@@ -84,7 +86,8 @@ def check_lifecycle(
     finally:
         with _step("destroy"):
             subject.workspace.destroy()
-    if drift is not None:  # otherwise there may be nothing outside the state to look at
+    # Without `drift`, there may be nothing outside the state to look at.
+    if drift is not None and not outlives_destroy:
         with _step("destroy"):
             subject.expect_gone()
 
@@ -170,9 +173,9 @@ class _TestedResource:
             if unread := [name for name in excused if name in self._arguments]:
                 _, planned = self._plan_import(target, unread)  # A replacement would hide what the rest comes to.
             # Read after the import as well as before, so that even a clock which ticked in between is noticed.
-            free = {*self._arguments, *differing(applied, _sides(self.workspace.plan())[0], {})}
+            fickle = differing(applied, _sides(self.workspace.plan())[0], {})
             sides = to_python(applied), to_python(imported), to_python(planned)
-            names = [name for name in names if not is_recovered(name, *sides, free)]
+            names = [name for name in names if not is_recovered(name, *sides, self._arguments, fickle)]
         _require(not names, f"the imported object differs from the applied one in {', '.join(names)}")
 
     def expect_gone(self) -> None:
