@@ -100,6 +100,27 @@ Apply incomplete. Stacks: 1 applied, 1 failed, 1 skipped.
     assert '   3:   provisioner "local-exec" { command = "exit 3" }' in done.stderr
 
 
+SLOW_PROVIDER = """
+from landform import sdk
+
+class Thing(sdk.Resource):
+    name: str
+
+    def create(self):
+        self.context.progress(f"Warming\\n{self.name}\\x1b[2J")
+
+    def delete(self): ...
+"""
+
+
+def test_a_providers_progress_names_its_stack_on_each_line(landform, tmp_path):
+    required = 'terraform {\n required_providers {\n t = { source = "landform.local/python/t" }\n }\n}\n'
+    module = required + 'resource "t_thing" "a" { name = sensitive("hunter2") }'
+    write_files(tmp_path, {"app/providers/t.py": SLOW_PROVIDER, "app/main.tf": module})
+    shown = landform("all", "apply", "-auto-approve").stdout
+    assert "\n[app] t_thing.a: Warming\n[app] t_thing.a: (sensitive value)␛[2J\n" in shown
+
+
 def test_an_error_in_a_shared_module_is_shown_once(estate, tmp_path):
     call = 'module "m" { source = "../modules/m" }'
     write_files(tmp_path, {"a/main.tf": call, "b/main.tf": call, "modules/m/main.tf": 'output "o" { value = var.no }'})

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 
 import pytest
 
@@ -21,7 +22,7 @@ from landform.values.types import STRING
 from landform.values.value import null, string
 from tests.support.commands import write_files
 from tests.support.plugins import configuration, context_in, create, running, synchronously
-from tests.support.sdk import filled
+from tests.support.sdk import Inert, filled
 
 PATIENCE = 30
 WIDTH = 120  # above the threads of asyncio and the streams of a usual HTTP/2 server
@@ -96,8 +97,53 @@ async def test_the_loop_turns_while_any_function_of_the_authors_runs(tmp_path):
     assert (len(turned), [name for name, has in turned.items() if not has]) == (23, [])
 
 
+def test_validators_and_normalize_need_not_be_thread_safe(bench):
+    inside, most = [], []
+
+    def shared_parser(text):
+        inside.append(text)
+        time.sleep(0.01)
+        most.append(len(inside))
+        inside.pop()
+        return text.lower()
+
+    class Thing(Inert):
+        names: list[str] | None = sdk.attribute(validate=sdk.each(sdk.length(1), shared_parser))
+        name: str = sdk.attribute(normalize=shared_parser)
+
+    thing = bench(Thing)
+    thing.apply(name="a")
+    config = thing.config({"name": "A", "names": ["b"]})
+
+    async def together():
+        checks = [thing.provider.validate("managed", "t_thing", config) for _ in range(3)]
+        await asyncio.gather(*checks, *[thing.provider.plan(thing.request(config, config, b"")) for _ in range(3)])
+
+    thing.run(together())
+    assert len(most) >= 9 and max(most) == 1
+
+
+def test_no_thread_is_used_where_no_code_of_the_authors_runs(bench):
+    class Thing(Inert):
+        name: str = sdk.attribute(normalize=str.lower, validate=sdk.length(1))
+        text: str = sdk.attribute(normalize=lambda text: text.strip())
+
+    thing = bench(Thing)
+    thing.apply(name="a", text="b")
+    for call in (
+        thing.provider.validate("managed", "t_thing", config := thing.config({"name": "A", "text": "b"})),
+        thing.provider.plan(thing.request(config, config, b"")),
+    ):
+
+        async def first_step(call=call):
+            with pytest.raises(StopIteration):
+                call.send(None)
+
+        thing.run(first_step())
+
+
 CROWD = f"""
-import asyncio, threading
+import asyncio, threading, time
 from landform import sdk
 
 together = threading.Barrier({WIDTH}, timeout={PATIENCE})
@@ -113,9 +159,13 @@ class Awaiting(Plain):
     async def create(self):
         await asyncio.to_thread(together.wait)
 
+alone = threading.Lock()
+
 @sdk.function
-def meet(text: str) -> str:
-    together.wait()
+def lonely(text: str) -> str:
+    assert alone.acquire(blocking=False)
+    time.sleep(0.01)
+    alone.release()
     return text
 """
 
@@ -129,7 +179,7 @@ def test_parallelism_is_the_only_limit(tmp_path, env, type_name):
 
 
 @synchronously
-async def test_a_served_provider_has_no_limit_either(tmp_path, env):
+async def test_a_served_provider_has_no_limit_either_but_its_functions_take_turns(tmp_path, env):
     write_files(tmp_path, {"providers/crowd.py": CROWD})
     plugin = package_provider("crowd", tmp_path / "mirror", context_in(tmp_path, env), local_providers=True)
     async with running(plugin, context_in(tmp_path, env)) as provider:
@@ -138,6 +188,6 @@ async def test_a_served_provider_has_no_limit_either(tmp_path, env):
             made = await asyncio.gather(*[create(provider, type_name) for _ in range(WIDTH)])
             assert not [each.diagnostics for each in made if each.diagnostics]
         # The peers call functions side by side, which landform's own client does not.
-        call = pb.Call(name="meet", arguments=[write_value(string("a"), STRING)])
-        results = await asyncio.gather(*[provider._stub.call(methods.CALL_FUNCTION, call) for _ in range(WIDTH)])
+        call = pb.Call(name="lonely", arguments=[write_value(string("a"), STRING)])
+        results = await asyncio.gather(*[provider._stub.call(methods.CALL_FUNCTION, call) for _ in range(5)])
         assert not [each.failure.text for each in results if each.HasField("failure")]

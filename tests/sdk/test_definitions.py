@@ -159,6 +159,31 @@ def test_missing_and_misleading_methods_are_refused():
                 pass
 
 
+def test_names_that_were_free_before_identity_moves_and_actions_still_are(bench):
+    class Thing(Inert):
+        move_state: str
+        import_identity: bool = True
+        upgrade_identity: str = sdk.computed()
+
+        def _moved_from(self):
+            return self.move_state
+
+        def create(self):
+            self.upgrade_identity = self._moved_from()
+
+    class Old(sdk.Provider, resources=[Thing]):
+        _actions = _ephemerals = "its own"
+
+    thing = bench(Thing)
+    assert not thing.apply(move_state="a")
+    assert thing.state == {"move_state": "a", "import_identity": True, "upgrade_identity": "a"}
+    assert Old._actions == Old._ephemerals == "its own"
+    with pytest.raises(DefinitionError, match="write `move_state_`"):
+        type("Moved", (Thing,), {}, moved_from="t_old")
+    with pytest.raises(DefinitionError, match="write `import_identity_`"):
+        type("Known", (Thing,), {}, identity=sdk.Identity("move_state"))
+
+
 def untyped(text) -> str: ...
 def defaulted(text: str = "") -> str: ...
 async def awaited() -> str: ...

@@ -96,6 +96,47 @@ async def test_close_waits_for_a_renewal_that_the_engine_has_dropped(tmp_path):
     assert calls == ["renew", "close"]
 
 
+@synchronously
+async def test_results_stay_masked_when_they_are_overwritten(tmp_path):
+    class Swaps(Tunnel):
+        def open(self):
+            self.port = self.first = 40123
+
+        def renew(self):
+            self.port = 50123
+
+        def close(self):
+            last, self.port = self.port, None
+            raise OSError(f"{self.first} and {last}")
+
+    provider, reply = await opened(tmp_path, Swaps, [])
+    await provider.renew_ephemeral("t_swaps", reply.private)
+    (error,) = await provider.close_ephemeral("t_swaps", reply.private)
+    await provider.close()
+    assert error.detail.startswith("OSError: (sensitive value) and (sensitive value)\n")
+
+
+@pytest.mark.parametrize("is_forced", [False, True])
+@synchronously
+async def test_a_close_may_wait_after_an_interrupt_unless_that_was_forced(tmp_path, is_forced):
+    class Drains(Tunnel):
+        def open(self):
+            pass
+
+        def close(self):
+            self.context.sleep(30 if is_forced else 0)
+            calls.append("close")
+
+    provider, reply = await opened(tmp_path, Drains, calls := [])
+    await provider.stop()
+    if not is_forced:
+        await provider.close_ephemeral("t_drains", reply.private)
+    await provider.close()
+    assert [each if each == "close" else each.diagnostic.summary for each in calls] == [
+        "Operation interrupted" if is_forced else "close"
+    ]
+
+
 def test_a_base_that_an_ephemeral_shares_keeps_its_results_plain():
     class Login(sdk.Object):
         word: str = sdk.computed()

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from landform import sdk
+from landform.addresses.parse import parse_provider_source
+from landform.state.model import StoredObject
 from landform.values.python import to_python
 from tests.support.commands import run, write_files
 from tests.support.sdk import Inert
@@ -135,3 +137,20 @@ def test_an_import_that_returns_nothing_means_its_self(bench):
 
     named = bench(Named)
     assert to_python(named.run(named.provider.import_object("t_named", "a")).value) == {"name": "a"}
+
+
+@pytest.mark.parametrize(
+    ("methods", "complaint"),
+    [
+        ({}, 'A t_old has no "name", so Thing needs `move_state`.'),
+        (
+            {"move_state": classmethod(lambda _, name, version, old: old | {"nmae": old["label"]})},
+            '`move_state` returned "nmae", which is not a field of t_thing.',
+        ),
+    ],
+)
+def test_a_move_that_would_leave_the_object_nameless_is_refused(bench, methods, complaint):
+    thing = bench(type("Thing", (Inert,), {"__annotations__": {"name": str}, **methods}, moved_from="t_old"))
+    stored = StoredObject(attributes=b'{"label":"crate"}')
+    reply = thing.run(thing.provider.move("t_thing", parse_provider_source("a/t"), "t_old", stored))
+    assert [each.detail for each in reply.diagnostics if each.is_error] == [complaint]

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from landform.addresses import Mode, ProviderSource
 from landform.context import Context as RunContext
 from landform.diagnostics import ConfigError, ProviderError, warning
+from landform.loops import in_turn
 from landform.provider import ChangeRequest, DeferringErrors, Diagnostics, Reply
 from landform.schema import ProviderSchema
 from landform.sdk.calls import Call
@@ -39,10 +40,13 @@ class PythonProvider:
         self._is_configured = False
         self._functions = {each.name: each for each in cls._functions}
         self._data_sources = {type_name_of(each, name): each for each in cls._data_sources}
-        self._ephemerals = {type_name_of(each, name): each for each in cls._ephemerals}
-        self._actions = {type_name_of(each, name): each for each in cls._actions}
+        self._ephemerals = {type_name_of(each, name): each for each in cls._ephemeral_classes}
+        self._actions = {type_name_of(each, name): each for each in cls._action_classes}
         resources = {type_name_of(each, name): each for each in cls._resources}
-        self._resources = {type_name: Lifecycle(each, type_name) for type_name, each in resources.items()}
+        self._resources = {
+            type_name: Lifecycle(each, type_name, self._schema.resources[type_name].block)
+            for type_name, each in resources.items()
+        }
         self._classes: Mapping[Mode, Mapping[str, type[Object]]] = {
             "managed": resources,
             "data": self._data_sources,
@@ -156,7 +160,7 @@ class PythonProvider:
 
     def call_function(self, name: str, arguments: Sequence[Value]) -> Value:
         try:
-            return self._functions[name].call(arguments)
+            return in_turn(lambda: self._functions[name].call(arguments))()
         except BaseException as error:
             detail = str(error) if isinstance(error, Failure) else describe(error)
         # Raised out here, so that it is not chained to an exception that may hold the arguments.
@@ -208,8 +212,7 @@ class PythonProvider:
     async def _validate(self, cls: type[Object], subject: str, config: Value) -> Diagnostics:
         call = self._call("validate", subject, cls, config)
         with call.collecting_errors():
-            checks = check_config(cls._object_shape, config)  # A validator may block.
-            call.found += await call.on_thread(list, checks) if cls._object_shape.has_validators else checks
+            call.found += await call.with_callbacks(lambda: list(check_config(cls._object_shape, config)))
             if overrides(cls, "validate") and not any(each.is_error for each in call.found):
                 call.begin(config=config)
                 await call.run(call.bind(await call.with_defaults(config)).validate)

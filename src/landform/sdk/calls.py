@@ -22,8 +22,10 @@ from msgspec.structs import replace
 
 from landform.diagnostics import Diagnostic
 from landform.limits import MAX_NESTING
+from landform.loops import in_turn
 from landform.masking import mask
 from landform.provider import Reply, call_progress, call_secrets
+from landform.sdk.callbacks import until_a_callback
 from landform.sdk.context import Context, SharedContext
 from landform.sdk.errors import Failure
 from landform.sdk.objects import Object
@@ -139,29 +141,31 @@ class Call:
             self._is_running = True
             try:
                 is_async = inspect.iscoroutinefunction(method)
-                outcome = method(*arguments) if is_async else await self.on_thread(method, *arguments)
+                outcome = method(*arguments) if is_async else await self._on_thread(method, *arguments)
                 return await self._in_time(outcome) if inspect.isawaitable(outcome) else outcome
             finally:
                 self._is_running = False
         return None
 
-    async def on_thread(self, work: Callable[..., T], *arguments: object) -> T:
+    async def _on_thread(self, work: Callable[..., T], *arguments: object) -> T:
         call = partial(copy_context().run, _contained, work, arguments)
-        return cast(T, await asyncio.wrap_future(self._shared.threads.submit(call)))
+        return cast(T, await self._shared.threads.submit(call))
 
-    async def compare(self, work: Callable[[], T]) -> T:
-        """Does work that compares values of the class: on a thread if that may call a `normalize`, which may block."""
-        return await self.on_thread(work) if self._cls._object_shape.has_normalize else work()
+    async def with_callbacks(self, work: Callable[[], T]) -> T:
+        """Does work that has no effects, and may call validators or `normalize`. Those need not be thread-safe."""
+        with until_a_callback():
+            return work()
+        return await self._on_thread(in_turn(work))
 
     async def with_defaults(self, config: Value) -> Value:
-        return await self.compare(lambda: with_defaults(self._cls._object_shape, config))
+        return await self.with_callbacks(lambda: with_defaults(self._cls._object_shape, config))
 
     async def results(self, instance: object, start: Value) -> Value:
         """The value of a data source or an ephemeral resource, whose method began with `start`."""
         value = unknown_as_null(self.encode(instance, start))
         # Unlike in a resource, an empty result must not turn into the null that it was before the method.
         results = {name: value.raw[name] for name, each in start.raw.items() if each.is_null}
-        respelled = await self.compare(lambda: keep_spelling(self._cls._object_shape, value, start))
+        respelled = await self.with_callbacks(lambda: keep_spelling(self._cls._object_shape, value, start))
         return object_of(respelled.raw | results)
 
     def outcome(self, returned: object, instance: T) -> T:

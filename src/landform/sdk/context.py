@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, suppress
+from copy import copy
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
@@ -41,6 +42,12 @@ class SharedContext:
     def stop(self) -> None:
         self.stop_for_threads.set()
         self.stop_for_tasks.set()
+
+    def stopped_apart(self) -> SharedContext:
+        """A copy with stop flags of its own."""
+        other = copy(self)
+        other.stop_for_threads, other.stop_for_tasks = threading.Event(), asyncio.Event()
+        return other
 
 
 class Context:

@@ -7,7 +7,7 @@ reply from `read` has the object created again, so it is given only when the met
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any, Final
 
@@ -15,7 +15,9 @@ import msgspec
 from msgspec.structs import replace
 
 from landform.diagnostics import ProviderError
+from landform.plans.rules.blocks import without_write_only
 from landform.provider import ChangeRequest, Reply
+from landform.schema import Block
 from landform.sdk import timeouts
 from landform.sdk.calls import Call, storable
 from landform.sdk.checks import misfits
@@ -42,11 +44,15 @@ _JSON: Final = msgspec.json.Encoder(decimal_format="number")
 
 
 class Lifecycle:
-    def __init__(self, cls: type[Resource], type_name: str) -> None:
+    def __init__(self, cls: type[Resource], type_name: str, block: Block) -> None:
         self.cls = cls
         self.nothing = null(cls._object_shape.type)
         self._type_name = type_name
-        self._shape = cls._object_shape
+        self._shape, self._block = cls._object_shape, block
+        fields = self._shape.fields.items()
+        self._with_secrets = [name for name, field in fields if any(each.is_secret for each in field.walk())]
+        self._with_unsets = [name for name, field in fields if any(e.options.same_as_unset for e in field.walk())]
+        self._blank = object_of({name: each.default or each.encode(None) for name, each in fields})
 
     async def upgrade(self, call: Call, version: int, data: bytes, private: bytes) -> Reply:
         if version > self.cls._version:
@@ -54,9 +60,7 @@ class Lifecycle:
             raise ProviderError("Resource instance managed by newer provider version", detail)
         attributes = _STORED.decode(data)
         # An older object may not fit the class, so all that is stored under a field with any secret in it is masked.
-        for name, field in self._shape.fields.items():
-            if any(each.is_secret for each in field.walk()):
-                call.hide(attributes.get(name))
+        call.hide([attributes.get(name) for name in self._with_secrets])
         for step in range(version, self.cls._version):
             attributes = await _rewritten(call, self.cls.upgrade, step, attributes)
             if call.errors:
@@ -80,14 +84,24 @@ class Lifecycle:
         return Reply(self.nothing, identity=identity.of(decode_json(_JSON.encode(declared), identity.block.type)))
 
     async def move(self, call: Call, source_type: str, version: int, data: bytes, private: bytes) -> Reply:
-        if source_type not in self.cls._moved_from:
-            others = f" It can take over {' or '.join(self.cls._moved_from)}." if self.cls._moved_from else ""
+        if source_type not in self.cls._moved_from_types:
+            others = (
+                f" It can take over {' or '.join(self.cls._moved_from_types)}." if self.cls._moved_from_types else ""
+            )
             detail = f"{self._type_name} cannot take over a {source_type}.{others}"
             raise ProviderError("Unsupported move across resource types", detail)
+        # After either slip below, `read` would look for an object with no name, and have the real one forgotten.
         if not overrides(self.cls, "move_state"):
-            return await self.upgrade(call, version, data, private)
-        call.hide(_STORED.decode(data))  # Only the other type's schema says which parts are secret.
+            reply = await self.upgrade(call, version, data, private)
+            required = [name for name, each in self._block.attributes.items() if each.required and not each.write_only]
+            if required and not call.errors and all(reply.value.raw[name].is_null for name in required):
+                call.complain(f'A {source_type} has no "{required[0]}", so {self.cls.__name__} needs `move_state`.')
+            return reply
+        call.hide(stored := _STORED.decode(data))  # Only the other type's schema says which parts are secret.
         attributes = await _rewritten(call, self.cls.move_state, source_type, version, _STORED.decode(data))
+        for name in attributes:
+            if name not in stored and name not in self._shape.fields:
+                call.complain(f'`move_state` returned "{name}", which is not a field of {self._type_name}.')
         return Reply(self.nothing if call.errors else self._from_stored(attributes), private)
 
     async def read(self, call: Call, prior: Reply) -> Reply:
@@ -114,7 +128,7 @@ class Lifecycle:
             advice = " Import it by its identity." if self.cls._identity_shape else ""
             detail = f"{self._type_name} has no `import_id` method.{advice}"
             raise ProviderError("Resource import is not supported", detail)
-        return await self._import(call, self._blank(), "import_id", id)
+        return await self._import(call, self._blank, "import_id", id)
 
     async def import_identity(self, call: Call, identity: Value) -> Reply:
         if self.cls._identity_shape is None:
@@ -126,23 +140,28 @@ class Lifecycle:
             for _, demand in misfits(self._shape.fields[name].shape, identity.raw[name], ()):
                 raise Failure("Invalid import identity", f'"{name}" {demand}.')
         given = {name: each for name, each in identity.raw.items() if not each.is_null}
-        return await self._import(call, _edited(self._blank(), given), "import_identity")
+        return await self._import(call, _edited(self._blank, given), "import_identity")
 
     async def plan(self, call: Call, request: ChangeRequest) -> Reply:
         if request.new.is_null:
             return Reply(request.new, request.private)
         prior = None if request.prior.is_null else request.prior
-        base = quiet = await call.compare(lambda: propose(self._shape, request.config, prior))
+        base = quiet = await call.with_callbacks(lambda: propose(self._shape, request.config, prior))
         is_changing = self._differs(quiet, prior)
         edits = {} if is_changing else await self._run_plan_hook(call, request, prior, quiet)
         # The hook may be what makes this an update, and must then see the results that an update leaves unknown.
         if is_changing or (not call.errors and self._differs(_edited(quiet, edits), prior)):
             updating = overrides(self.cls, "update")
-            base = await call.compare(lambda: propose(self._shape, request.config, prior, updating=updating))
+            base = await call.with_callbacks(lambda: propose(self._shape, request.config, prior, updating=updating))
             edits = await self._run_plan_hook(call, request, prior, base)
-        replacing = (
-            await call.compare(lambda: list(self._replacing(_edited(quiet, edits), prior, call))) if prior else []
-        )
+        replacing: list[Path] = []
+        if prior and (is_changing or edits):
+            planned, always = _edited(quiet, edits), self._unchangeable()
+            replacing = await call.with_callbacks(
+                lambda: [*replacing_paths(self._shape, planned, prior, always=always)]
+            )
+        if prior:
+            replacing += [(name,) for name in call.context._replacing]
         return Reply(
             _edited(base, edits),
             call.private(),
@@ -155,11 +174,11 @@ class Lifecycle:
         prior = None if request.prior.is_null else request.prior
         if prior and not self._differs(request.new, prior):
             return Reply(request.new, request.private)
-        start = await call.compare(lambda: without_unknowns(self._shape, request.new, prior))
+        start = await call.with_callbacks(lambda: without_unknowns(self._shape, request.new, prior))
         for name, value in start.raw.items():
             storable(value, name)  # Found out later, it would leave an object that no state can hold.
         call.begin(timeouts_of=request.new, prior=prior, config=request.config, private=request.private)
-        instance = call.bind(await call.compare(lambda: with_write_only(self._shape, start, request.config)))
+        instance = call.bind(await call.with_callbacks(lambda: with_write_only(self._shape, start, request.config)))
         returned = await call.run(getattr(instance, call.operation))
         if call.errors and call.context._kept is None:
             return Reply(request.prior, call.private())
@@ -190,8 +209,9 @@ class Lifecycle:
     def _from_stored(self, attributes: dict[str, Any]) -> Value:
         value = decode_json(_JSON.encode(_declared(self._shape, attributes)), self._shape.type)
         # A field that was added since gets its default, so that the next plan sees no change.
-        added = {name: each for name, each in self._blank().raw.items() if name not in attributes}
-        return object_of(value.raw | added)
+        added = {name: each for name, each in self._blank.raw.items() if name not in attributes}
+        # One that is write-only now may have been stored before, and the peers refuse to be given its value.
+        return without_write_only(self._block, _edited(value, added))
 
     async def _run_plan_hook(
         self, call: Call, request: ChangeRequest, prior: Value | None, planned: Value
@@ -203,11 +223,11 @@ class Lifecycle:
             call.begin(private=private)
             return {}
         call.begin(prior=prior, config=request.config, private=private)
-        shown = await call.compare(lambda: with_write_only(self._shape, planned, request.config))
+        shown = await call.with_callbacks(lambda: with_write_only(self._shape, planned, request.config))
         instance, before = call.bind(shown), self._shape.decode(shown)
         await call.run(instance.plan)
         encoded = call.encode(instance, planned)
-        after = await call.compare(lambda: keep_spelling(self._shape, encoded, prior))
+        after = await call.with_callbacks(lambda: keep_spelling(self._shape, encoded, prior))
         return {
             name: after.raw[name]
             for name, field in self._shape.fields.items()
@@ -219,10 +239,6 @@ class Lifecycle:
         ignored = timeouts.NAME if self.cls._timeouts else None
         return prior is None or any(each != prior.raw[name] for name, each in planned.raw.items() if name != ignored)
 
-    def _replacing(self, planned: Value, prior: Value, call: Call) -> Iterator[Path]:
-        yield from replacing_paths(self._shape, planned, prior, always=self._unchangeable())
-        yield from ((name,) for name in call.context._replacing)
-
     def _unchangeable(self) -> frozenset[str]:
         if overrides(self.cls, "update"):
             return frozenset()
@@ -231,11 +247,7 @@ class Lifecycle:
 
     def _swaps_null(self, config: Value, planned: Value, prior: Value | None) -> bool:
         """An engine lets a plan keep "" for null, or the reverse, only under the protocol's lenient flag."""
-        return prior is not None and any(
-            config.raw[name] != planned.raw[name]
-            for name, field in self._shape.fields.items()
-            if any(each.options.same_as_unset for each in field.walk())
-        )
+        return prior is not None and any(config.raw[name] != planned.raw[name] for name in self._with_unsets)
 
     async def _settle(self, call: Call, instance: object, expected: Value, fallback: Value | None = None) -> Value:
         """The value to store for the object that a method left. It never raises."""
@@ -243,11 +255,8 @@ class Lifecycle:
         if self.cls._timeouts:
             value = _edited(value, {timeouts.NAME: expected.raw[timeouts.NAME]})
         with call.collecting_errors():  # from `normalize`
-            return await call.compare(lambda: keep_spelling(self._shape, value, expected))
+            return await call.with_callbacks(lambda: keep_spelling(self._shape, value, expected))
         return value
-
-    def _blank(self) -> Value:
-        return object_of({name: field.default or field.encode(None) for name, field in self._shape.fields.items()})
 
 
 async def _rewritten(call: Call, method: Callable[..., object], *arguments: object) -> dict[str, Any]:

@@ -169,7 +169,7 @@ def _provider_in(module: types.ModuleType) -> object:
     if len(providers) > 1:
         raise TypeError(f"it has more than one Provider: {', '.join(each.__name__ for each in providers)}")
     base = providers[0] if providers else Provider
-    if base._resources or base._data_sources or base._ephemerals or base._actions or base._functions:
+    if base._resources or base._data_sources or base._ephemeral_classes or base._action_classes or base._functions:
         return base
     listed = {
         "resources": _subclasses(members, Resource),

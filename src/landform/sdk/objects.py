@@ -16,6 +16,9 @@ from landform.sdk.errors import DefinitionError
 from landform.sdk.options import NO_DEFAULT, Options, attribute
 from landform.sdk.shapes import Collection, Field, ObjectShape, frozen
 
+# The SDK calls these only in a resource that has an identity or `moved_from`. In any other the names are free.
+_OPTIONAL_METHODS: Final = ("import_identity", "upgrade_identity", "move_state")
+
 _assigned: Final[ContextVar[set[int] | None]] = ContextVar("assigned", default=None)
 
 
@@ -117,13 +120,18 @@ def _declare(cls: type, name: str, annotation: Any) -> Field:
     """Reads a field's options from the class, and leaves in their place what `dataclass` expects."""
     given = vars(cls).get(name, NO_DEFAULT)
     try:
-        if any(name in vars(base) for base in cls.__mro__ if base.__module__ == "landform.sdk.resources"):
-            raise DefinitionError(f"the SDK uses this name; write `{name}_`, which is `{name}` in a configuration")
+        bases = [base for base in cls.__mro__ if base.__module__ == "landform.sdk.resources"]
+        if name not in _OPTIONAL_METHODS and any(name in vars(base) for base in bases):
+            raise DefinitionError(name_in_use(name))
         field = field_of(name, annotation, given if isinstance(given, Options) else Options(default=given))
     except DefinitionError as error:
         raise DefinitionError(f"{cls.__name__}.{name}: {error}") from None
     setattr(cls, name, _dataclass_field(field))
     return field
+
+
+def name_in_use(name: str) -> str:
+    return f"the SDK uses this name; write `{name}_`, which is `{name}` in a configuration"
 
 
 def _dataclass_field(field: Field) -> Any:

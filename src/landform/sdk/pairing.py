@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 
+from landform.sdk.callbacks import call_back
 from landform.sdk.shapes import Collection, Field, Leaf, ObjectShape, Shape, frozen
 from landform.values.value import Value, object_of
 
@@ -115,7 +116,7 @@ def _meaning(field: Field, value: Value) -> Hashable:
         if plain in options.same_as_unset:
             return None
         if options.normalize:
-            return frozen(options.normalize(plain))
+            return frozen(call_back(options.normalize, plain))
     return _shape_meaning(field.shape, value)
 
 

@@ -31,12 +31,13 @@ def _sections(provider: type[Provider], name: str) -> Iterator[str]:
                 "A change of any argument" + (" but `timeouts`" if resource._timeouts else "") + " forces replacement."
             )
         yield _importing(resource)
-        if resource._moved_from:
-            yield f"A `moved` block can bring an object from {' or '.join(f'`{t}`' for t in resource._moved_from)}."
+        if resource._moved_from_types:
+            sources = " or ".join(f"`{each}`" for each in resource._moved_from_types)
+            yield f"A `moved` block can bring an object from {sources}."
     kinds = {
         "Data source": provider._data_sources,
-        "Ephemeral resource": provider._ephemerals,
-        "Action": provider._actions,
+        "Ephemeral resource": provider._ephemeral_classes,
+        "Action": provider._action_classes,
     }
     for kind, members in kinds.items():
         for member in members:

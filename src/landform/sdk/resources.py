@@ -14,7 +14,7 @@ from landform.sdk.context import Context
 from landform.sdk.errors import DefinitionError
 from landform.sdk.functions import Signature, signature_of
 from landform.sdk.identity import Identity, IdentityShape
-from landform.sdk.objects import Object
+from landform.sdk.objects import Object, name_in_use
 from landform.sdk.options import Options
 from landform.sdk.shapes import ObjectShape
 from landform.sdk.timeouts import Timeouts, add_field
@@ -107,7 +107,7 @@ class Resource(_Member[P]):
     _version: ClassVar[int] = 0
     _declared_identity: ClassVar[Identity | None] = None
     _identity_shape: ClassVar[IdentityShape | None] = None
-    _moved_from: ClassVar[Sequence[str]] = ()
+    _moved_from_types: ClassVar[Sequence[str]] = ()
 
     def __init_subclass__(
         cls,
@@ -119,8 +119,12 @@ class Resource(_Member[P]):
         moved_from: str | Sequence[str] = (),
     ) -> None:
         super().__init_subclass__(type_name=type_name, timeouts=timeouts)
-        cls._moved_from = (moved_from,) if isinstance(moved_from, str) else tuple(moved_from)
+        cls._moved_from_types = (moved_from,) if isinstance(moved_from, str) else tuple(moved_from)
         cls._declared_identity = identity = identity or cls._declared_identity
+        called = {"import_identity": identity, "upgrade_identity": identity, "move_state": moved_from}
+        for field in cls._object_shape.fields.values():
+            if called.get(field.python_name):
+                raise DefinitionError(f"{cls.__name__}.{field.python_name}: {name_in_use(field.python_name)}")
         if identity:
             cls._identity_shape = IdentityShape(identity, cls._object_shape)
             if identity._version and not overrides(cls, "upgrade_identity"):
@@ -240,8 +244,8 @@ class Provider(_Subject):
 
     _resources: ClassVar[Sequence[type[Resource]]] = ()
     _data_sources: ClassVar[Sequence[type[DataSource]]] = ()
-    _ephemerals: ClassVar[Sequence[type[Ephemeral]]] = ()
-    _actions: ClassVar[Sequence[type[Action]]] = ()
+    _ephemeral_classes: ClassVar[Sequence[type[Ephemeral]]] = ()
+    _action_classes: ClassVar[Sequence[type[Action]]] = ()
     _functions: ClassVar[Sequence[Signature]] = ()
     _declared_version: ClassVar[Version | None] = None
 
@@ -265,13 +269,13 @@ class Provider(_Subject):
         _refuse(cls, lambda options: options.computed or options.write_only, "a provider has only plain arguments")
         cls._resources = [*cls._resources, *resources]
         cls._data_sources = [*cls._data_sources, *data_sources]
-        cls._ephemerals = [*cls._ephemerals, *ephemerals]
-        cls._actions = [*cls._actions, *actions]
+        cls._ephemeral_classes = [*cls._ephemeral_classes, *ephemerals]
+        cls._action_classes = [*cls._action_classes, *actions]
         cls._functions = [*cls._functions, *map(signature_of, functions)]
         _check_members(cls._resources, Resource, ("create", "delete"))
         _check_members(cls._data_sources, DataSource, ("read",))
-        _check_members(cls._ephemerals, Ephemeral, ("open",))
-        _check_members(cls._actions, Action, ("invoke",))
+        _check_members(cls._ephemeral_classes, Ephemeral, ("open",))
+        _check_members(cls._action_classes, Action, ("invoke",))
         _refuse_twins([each.name for each in cls._functions])
 
     def configure(self) -> Awaitable[None] | None:

@@ -17,14 +17,14 @@ def provider_schema(provider: type[Provider], name: str) -> ProviderSchema:
             type_name_of(each, name): ResourceSchema(_block(each._object_shape)) for each in provider._data_sources
         },
         ephemerals={
-            type_name_of(each, name): ResourceSchema(_block(each._object_shape)) for each in provider._ephemerals
+            type_name_of(each, name): ResourceSchema(_block(each._object_shape)) for each in provider._ephemeral_classes
         },
         actions={
             type_name_of(each, name): ResourceSchema(_block(each._object_shape, is_stored=False))
-            for each in provider._actions
+            for each in provider._action_classes
         },
         functions={each.name: each.schema() for each in provider._functions},
-        moves_state=any(each._moved_from for each in provider._resources),
+        moves_state=any(each._moved_from_types for each in provider._resources),
     )
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping
 from enum import Enum
-from functools import cached_property
 from typing import Any, Final, Literal
 
 from landform.sdk.options import NO_DEFAULT, Options
@@ -151,14 +150,6 @@ class ObjectShape(Shape):
         self.python = python
         self.fields = fields
         self.type = object_type({name: field.shape.type for name, field in fields.items()})
-
-    @cached_property
-    def has_validators(self) -> bool:
-        return any(field.options.validators for field in self.walk())
-
-    @cached_property
-    def has_normalize(self) -> bool:
-        return any(field.options.normalize for field in self.walk())
 
     def walk(self) -> Iterator[Field]:
         """The fields at every depth."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable
-from concurrent.futures import Future
+from contextlib import suppress
 from queue import SimpleQueue
-from threading import Semaphore, Thread
+from threading import Thread
 from typing import Any
 
 
@@ -14,12 +15,14 @@ class Threads:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._calls: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
-        self._idle = Semaphore(0)
+        self._calls: SimpleQueue[tuple[asyncio.Future[Any], Callable[[], Any]] | None] = SimpleQueue()
+        self._idle: list[None] = []  # an item for each idle thread, which costs less than a semaphore
 
-    def submit(self, call: Callable[[], Any]) -> Future[Any]:
-        future: Future[Any] = Future()
-        if not self._idle.acquire(blocking=False):
+    def submit(self, call: Callable[[], Any]) -> asyncio.Future[Any]:
+        future = asyncio.get_running_loop().create_future()
+        try:
+            self._idle.pop()
+        except IndexError:
             Thread(target=self._work, name=self._name, daemon=True).start()
         self._calls.put((future, call))
         return future
@@ -30,10 +33,16 @@ class Threads:
 
     def _work(self) -> None:
         for future, call in iter(self._calls.get, None):
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(call())
-                except BaseException as error:
-                    future.set_exception(error)
-            self._idle.release()
+            try:
+                finish, outcome = future.set_result, None if future.cancelled() else call()
+            except BaseException as error:
+                finish, outcome = future.set_exception, error
+            self._idle.append(None)
+            with suppress(RuntimeError):  # The thread has outlived the loop.
+                future.get_loop().call_soon_threadsafe(_unless_cancelled, future, finish, outcome)
         self._calls.put(None)
+
+
+def _unless_cancelled(future: asyncio.Future[Any], finish: Callable[[Any], None], outcome: object) -> None:
+    if not future.cancelled():
+        finish(outcome)

@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from landform.sdk.callbacks import call_back
 from landform.sdk.options import Validator
 
 
@@ -59,7 +60,7 @@ def first_unmet(validators: tuple[Validator, ...], value: object) -> str | None:
     for validator in validators:
         try:
             # A predicate is an easy thing to pass here, and must not let everything through.
-            if validator(value) is False:
+            if (validator(value) if isinstance(validator, Rule) else call_back(validator, value)) is False:
                 return "is not valid"
         except ValueError as error:
             return str(error) or "is not valid"

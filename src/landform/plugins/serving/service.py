@@ -10,6 +10,7 @@ from typing import Any, Protocol, cast
 from landform.addresses import Mode
 from landform.addresses.parse import parse_provider_source
 from landform.diagnostics import Error
+from landform.loops import in_turn
 from landform.plugins import messages as pb
 from landform.plugins import methods
 from landform.plugins.methods import Method, RequestT, VerdictT
@@ -228,7 +229,7 @@ class Service:
             function = (await self._provider.schema()).functions[request.name]
             types = parameter_types(function, len(request.arguments))
             arguments = [read_value(each, of) for each, of in zip(request.arguments, types, strict=True)]
-            result = await asyncio.to_thread(self._provider.call_function, request.name, arguments)
+            result = await asyncio.to_thread(in_turn(partial(self._provider.call_function, request.name, arguments)))
         except Error as error:
             return pb.Result(failure=pb.CallFailure(text=error.diagnostics[0].detail))
         return pb.Result(value=write_value(result, function.returns))

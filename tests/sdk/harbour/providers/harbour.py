@@ -70,7 +70,7 @@ class Boat(
 
     @classmethod
     def move_state(cls, type_name: str, version: int, attributes: dict[str, Any]) -> dict[str, Any]:
-        return {"id": f"{type_name} {version}", "name": attributes["label"], "rule": []}
+        return {"id": f"{type_name} {version}", "name": attributes["label"], "rule": [], "key": "write-only here"}
 
 
 class Raft(sdk.Resource):
