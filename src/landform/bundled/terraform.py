@@ -80,8 +80,9 @@ def _declares_store(block: ResourceBlock) -> bool:
 
 
 def _holds_store(attributes: bytes) -> bool:
-    with suppress(DecodeError):  # reported when the object is upgraded
-        return b'"store"' in attributes and json.decode(attributes, type=_Stored).store is not None
+    if b'"store"' in attributes:
+        with suppress(DecodeError):  # reported when the object is upgraded
+            return json.decode(attributes, type=_Stored).store is not None
     return False
 
 

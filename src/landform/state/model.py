@@ -19,7 +19,7 @@ class Identity(Struct, frozen=True, gc=False):
     json: bytes
 
 
-class StoredObject(Struct, frozen=True, kw_only=True, gc=False):
+class StoredObject(Struct, frozen=True, gc=False):
     attributes: bytes | None = None
     flat_attributes: Mapping[str, str] | None = None  # instead of `attributes`, in states of version 3
     schema_version: int = 0

@@ -48,6 +48,8 @@ from landform.version import OPENTOFU_VERSION
 
 LEGACY_NAMESPACE = "-"
 _CHECK_KINDS = ("resource", "output", "check", "var")
+_EMPTY_ARRAY: Final = len("[]")
+_read_module: Final = lru_cache(256)(parse_module_instance)
 provider_text: Final = lru_cache(256)(ProviderConfigAddress.__str__)
 
 
@@ -62,6 +64,7 @@ def read_version4(data: bytes) -> Snapshot:
     for resource in document.resources or ():
         if resource.mode != "ephemeral":
             add_resource(snapshot, resource)
+        resource.instances = None  # The next one can have their memory.
     for name, output in (document.outputs or {}).items():
         value = decode_json(bytes(output.value), type_from_json(output.type))
         snapshot.outputs[name] = StoredOutput(value, output.sensitive, output.extra)
@@ -71,7 +74,7 @@ def read_version4(data: bytes) -> Snapshot:
 
 
 def add_resource(snapshot: Snapshot, document: ResourceDocument) -> None:
-    module = parse_module_instance(document.module) if document.module else ROOT
+    module = _read_module(document.module) if document.module else ROOT
     address = ResourceAddress(module, Resource(document.mode, document.type, document.name))
     if not document.instances:
         if document.provider:
@@ -90,23 +93,24 @@ def add_resource(snapshot: Snapshot, document: ResourceDocument) -> None:
 
 
 def read_object(document: InstanceDocument) -> StoredObject:
-    attributes, identity, paths = bytes(document.attributes), document.identity, document.sensitive_attributes
+    attributes = bytes(document.attributes)
     if attributes and attributes[0] not in b"{n":  # an object, or null
         raise ValueError('the "attributes" of an instance are not an object')
+    identity, paths = document.identity, document.sensitive_attributes
     listed, ours = document.dependencies or (), document.landform_dependencies
-    return StoredObject(
-        attributes=attributes or None,
-        flat_attributes=None if attributes else document.attributes_flat or {},
-        schema_version=document.schema_version,
-        tainted=document.status == "tainted",
-        sensitive_paths=_read_paths(bytes(paths)) if len(paths) > len("[]") else (),
-        private=document.private or b"",
-        identity=Identity(document.identity_schema_version, bytes(identity)) if identity else None,
-        dependencies=tuple(sorted(ours.union(listed))) if ours else listed,
-        unlisted=ours.difference(listed) if ours else ours,
-        create_before_destroy=document.create_before_destroy,
-        provider_key=read_provider(document.provider)[1] if document.provider else None,
-        extra=document.extra,
+    return StoredObject(  # by position, which is twice as fast
+        attributes or None,
+        None if attributes else document.attributes_flat or {},
+        document.schema_version,
+        document.status == "tainted",
+        _read_paths(bytes(paths)) if len(paths) > _EMPTY_ARRAY else (),
+        document.private or b"",
+        Identity(document.identity_schema_version, bytes(identity)) if identity else None,
+        tuple(sorted(ours.union(listed))) if ours else listed,
+        ours.difference(listed) if ours else ours,
+        document.create_before_destroy,
+        read_provider(document.provider)[1] if document.provider else None,
+        document.extra,
     )
 
 
@@ -155,7 +159,8 @@ def write_version4(snapshot: Snapshot) -> bytes:
         "check_results": [_write_check(check) for check in checks] or None,
         **(snapshot.extra or {}),
     }
-    return compact(msgspec.json.encode(document, enc_hook=next)) + b"\n"
+    line = msgspec.json.Encoder(enc_hook=next).encode_lines([document])  # Adding the line break would copy it all.
+    return line if line.index(b"\n") == len(line) - 1 else compact(line) + b"\n"
 
 
 def _one_by_one(documents: Iterator[object], count: int) -> list[Iterator[object]]:

@@ -57,17 +57,14 @@ class _MsgpackCodec(Codec):
     def decode_other(self, data: Any, of: Type) -> Value | None:
         match data:
             case Ext():
-                has_facts = data.code == _REFINED_UNKNOWN and len(bytes(data.data)) > 1
-                return (
-                    self._decode_refined(msgspec.msgpack.decode(data.data, type=dict), of) if has_facts else unknown(of)
-                )
+                return _decode_unknown(bytes(data.data) if data.code == _REFINED_UNKNOWN else b"", of)
             case float() | str() if of is NUMBER:
                 return number(data)
             case [bytes(description), content] if of is DYNAMIC:
                 return self.decoder(_type_from_bytes(description))(content)
         return None
 
-    def _decode_refined(self, fields: dict[int, Any], of: Type) -> Value:
+    def decode_refined(self, fields: dict[int, Any], of: Type) -> Value:
         if fields.get(_IS_NULL):
             return Value(of, None)
         facts: dict[str, Any] = {"not_null": _IS_NULL in fields}
@@ -88,6 +85,12 @@ class _MsgpackCodec(Codec):
 
 
 _CODEC: Final = _MsgpackCodec()
+
+
+@lru_cache(maxsize=256)
+def _decode_unknown(facts: bytes, of: Type) -> Value:
+    """A plan has many unknowns, and few different ones."""
+    return _CODEC.decode_refined(msgspec.msgpack.decode(facts, type=dict), of) if len(facts) > 1 else unknown(of)
 
 
 def encode_msgpack(value: Value, of: Type) -> bytes:

@@ -40,6 +40,7 @@ Step = (
 InvocationStep = InvocationStarted | InvocationOutput | InvocationFinished
 
 _MAX_RUNNING_SHOWN: Final = 10
+_PIECE: Final = 1 << 20  # characters of a plan; writing all at once would copy it twice
 _COUNTED: Final = ("create", "update", "delete", "read")
 # While it runs, and once it has.
 WORDS: Final[Mapping[Operation, tuple[str, str]]] = {
@@ -176,7 +177,9 @@ class Progress(Report):
         if saved:
             return
         if text := plan.render(colour=self.terminal.paint.colour, show_sensitive=self.flags.on("show-sensitive")):
-            self.terminal.print(text)
+            for start in range(0, len(text), _PIECE):
+                self.terminal.out.write(text[start : start + _PIECE])
+            self.terminal.print()
 
     def aside(self, message: str) -> None:
         """A notice that stands apart from the steps."""

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Final, Generic, TypeVar
 
 from landform.diagnostics import ConfigError, Error
 from landform.engine.graph.ready import ReadyJobs, chain_lengths
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Job = Callable[[], Awaitable[None]]
+
+_RELEASED: Final[list[int]] = []  # in place of a finished node's edges, whose memory the results can use
 
 
 class Scheduler(Generic[T]):
@@ -50,7 +52,7 @@ class Scheduler(Generic[T]):
         self._waiting = [len(earlier) for earlier in dag.before]
         self._ready = deque(node for node, count in enumerate(self._waiting) if not count)
         self._jobs: ReadyJobs[tuple[int, Job]] | Throttle[tuple[int, Job]] = ReadyJobs()
-        self._unfinished: dict[int, int] = {}
+        self._unfinished = [0] * len(dag.items)
         self._failed: set[int] = set()
         self._parallelism = parallelism
         self._workers: set[asyncio.Task[None]] = set()
@@ -134,6 +136,7 @@ class Scheduler(Generic[T]):
             self._waiting[later] -= 1
             if not self._waiting[later]:
                 self._ready.append(later)
+        self._after[node] = _RELEASED
 
     def _report(self, error: BaseException) -> None:
         if isinstance(error, Error):
