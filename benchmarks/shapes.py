@@ -62,6 +62,29 @@ def _pending_set(size: int) -> Case:
     return Case({"main.tf": main}, ["apply", "-auto-approve"], "+ name ")
 
 
+def _shared_argument(size: int) -> Case:
+    main = f"locals {{\n  big = {{\n{_each('k@ = 1', size)}\n  }}\n}}\n" + _call(f"count = {size}\n  big = local.big")
+    child = 'variable "big" { type = map(string) }\n' + _counted(1, "input = var.big.k0")
+    return Case({"main.tf": main, "m/main.tf": child}, ["plan"], "will be created")
+
+
+def _listed_modules(size: int) -> Case:
+    resource = {
+        "mode": "managed",
+        "type": "terraform_data",
+        "name": "a",
+        "provider": 'provider["terraform.io/builtin/terraform"]',
+        "instances": [{"attributes": {}}],
+    }
+    modules = _each("module.m[@]", size).split()
+    state = {"version": 4, "lineage": "l", "resources": [{"module": each, **resource} for each in modules]}
+    return Case({"terraform.tfstate": json.dumps(state)}, ["state", "list", *modules], "terraform_data.a")
+
+
+def _unformatted(size: int) -> Case:
+    return Case({"main.tf": _each('variable "v@" {\ndefault=@\n}', size)}, ["fmt", "-diff"], "+  default = ")
+
+
 def _undeclared(size: int) -> Case:
     pair = 'resource "terraform_data" "name_@" {}\noutput "o@" { value = terraform_data.nane_@.id }'
     return _invalid({"main.tf": _each(pair, size)}, "Reference to undeclared resource")
@@ -95,6 +118,9 @@ SHAPES: dict[str, Callable[[int], Case]] = {
     "module-targets": _module_targets,
     "unmatched-flags": _unmatched_flags,
     "pending-set": _pending_set,
+    "shared-argument": _shared_argument,
+    "listed-modules": _listed_modules,
+    "unformatted": _unformatted,
     "undeclared": _undeclared,
     "undeclared-values": _undeclared_values,
     "unknown-arguments": _unknown_arguments,

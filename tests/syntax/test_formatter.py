@@ -1,5 +1,7 @@
+
 """The formatter, against OpenTofu's, and the `fmt` command."""
 
+import difflib
 import random
 import re
 
@@ -134,3 +136,11 @@ def test_links_and_permissions_survive(tmp_path, env):
     run("landform", tmp_path, "fmt", env=env)
     assert (target.read_text(), target.stat().st_mode & 0o777) == ("a = 1\n", 0o640)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["link.tf", "shared.txt"]
+
+
+def test_the_diff_of_a_long_file_is_that_of_difflib(tmp_path, env):
+    badly_spaced = {0, 1, 8, 16, 500, 1199}
+    before, after = ([f"a{n:04}{'=' if n in bad else ' = '}1\n" for n in range(1200)] for bad in (badly_spaced, ()))
+    (tmp_path / "a.tfvars").write_text("".join(before))
+    expected = "".join(difflib.unified_diff(before, after, "old/a.tfvars", "new/a.tfvars"))
+    assert run("landform", tmp_path, "fmt", "-diff", "-list=false", env=env).stdout == expected

@@ -13,6 +13,7 @@ says how much of that expansion it has:
 
 from __future__ import annotations
 
+from operator import itemgetter
 from typing import Any, Final, Literal
 
 from msgspec import Struct
@@ -22,6 +23,8 @@ from landform.addresses.escapes import quote
 InstanceKey = int | str | None
 ModulePath = tuple[str, ...]
 Mode = Literal["managed", "data", "ephemeral", "action"]  # an action is no resource, but is addressed like one
+
+_NAME: Final = itemgetter(0)  # of a step
 
 
 def key_text(key: InstanceKey) -> str:
@@ -52,7 +55,7 @@ class ModuleInstance(Struct, frozen=True, cache_hash=True, gc=False):
 
     @property
     def path(self) -> ModulePath:
-        return tuple([name for name, _ in self.steps]) if self.steps else ()
+        return tuple(map(_NAME, self.steps)) if self.steps else ()
 
     @property
     def parent(self) -> ModuleInstance:

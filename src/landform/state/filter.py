@@ -79,10 +79,10 @@ class StateIndex:
         found = [ROOT]
         if top.steps:
             name, key = top.steps[-1]
-            siblings = self._children.get(top.parent, ())
-            found = [each for each in siblings if each.steps[-1][0] == name and key in (None, each.steps[-1][1])]
+            siblings = self._calls.get(top.parent, {}).get(name, set())
+            found = list(siblings if key is None else siblings & {top})
         for module in found:  # grows as it is walked
-            found.extend(self._children.get(module, ()))
+            found.extend(each for instances in self._calls.get(module, {}).values() for each in instances)
         return sorted(found, key=_order)
 
     @cached_property
@@ -93,10 +93,11 @@ class StateIndex:
         return resources
 
     @cached_property
-    def _children(self) -> dict[ModuleInstance, set[ModuleInstance]]:
-        children: dict[ModuleInstance, set[ModuleInstance]] = {}
+    def _calls(self) -> dict[ModuleInstance, dict[str, set[ModuleInstance]]]:
+        """The instances of each call in each module instance."""
+        calls: dict[ModuleInstance, dict[str, set[ModuleInstance]]] = {}
         for module in self._resources:
             while module.steps:
-                children.setdefault(module.parent, set()).add(module)
+                calls.setdefault(module.parent, {}).setdefault(module.steps[-1][0], set()).add(module)
                 module = module.parent
-        return children
+        return calls

@@ -136,15 +136,15 @@ class Progress(Report):
         self._clock = Clock(self._tick)
 
     def event(self, event: Event) -> None:
-        if isinstance(event, ApplyStarted):
-            self._total, self._done, self._failed, self._since = event.total, 0, 0, monotonic()
-        elif isinstance(event, OperationStarted):
+        if isinstance(event, OperationStarted):
             self._running[event.address, event.deposed, event.operation] = _Running(event, monotonic())
             self._clock.start(live=self.live)
         elif isinstance(event, OperationFinished):
             self._running.pop((event.address, event.deposed, event.operation), None)
             self._failed += event.failed
             self._done += not event.failed and event.operation in _COUNTED
+        elif isinstance(event, ApplyStarted):
+            self._total, self._done, self._failed, self._since = event.total, 0, 0, monotonic()
         elif isinstance(event, InvocationStarted):
             self._running[event.address, event.caller, event.occasion] = _Running(event, monotonic())
             self._clock.start(live=self.live)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from msgspec import Struct
+
 from landform.config.model import Variable
 from landform.diagnostics import ConfigError, Diagnostic, Error, Range
 from landform.engine.evaluate.module_values import ModuleValues
@@ -18,10 +20,18 @@ from landform.values.value import EPHEMERAL, SENSITIVE, Value, unknown
 GivenValues = Mapping[str, tuple[Value, Range | None]]
 
 
+class _Settled(Struct, frozen=True):
+    node: VariableNode
+    given: Value
+    value: Value
+    misspelt: list[Diagnostic]
+
+
 class Variables:
     def __init__(self, given: GivenValues, graph: Graph, findings: Findings | None) -> None:
         """`findings` gets the warnings of misspelt attributes. An apply does not look for them again."""
         self._given, self._graph, self._findings = given, graph, findings
+        self._last: _Settled | None = None
 
     def value(self, node: VariableNode, module: ModuleValues) -> Value:
         variable, call = node.variable, node.config.call
@@ -36,15 +46,19 @@ class Variables:
         expression, at = argument.expression, argument.expression.range
         scope = module.call_scope.for_secret() if variable.sensitive or variable.ephemeral else module.call_scope
         given = expression.evaluate(scope)
-        try:
-            value = settle_variable(variable, given, at)
-        except Error as error:
-            raise expression.explain(error, scope) from None
-        if self._findings and (misspelt := self._misspelt(variable, given, at)):
+        # Every instance of a call may be given the same large value, which is then converted and kept once.
+        if not (last := self._last) or last.node is not node or last.given is not given:
+            try:
+                value = settle_variable(variable, given, at)
+            except Error as error:
+                raise expression.explain(error, scope) from None
+            misspelt = self._misspelt(variable, given, at) if self._findings else []
+            last = self._last = _Settled(node, given, value, misspelt)
+        if self._findings and (misspelt := last.misspelt):
             if expression.mentions().expose_a_secret(scope):
                 misspelt = self._misspelt(variable, given.marked(SENSITIVE), at)
             self._findings.add(*misspelt)
-        return value
+        return last.value
 
     def where_set(self, node: ValidationNode) -> Range:
         variable, call = node.variable, node.config.call

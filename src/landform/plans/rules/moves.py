@@ -144,7 +144,7 @@ class Rebinding:
     def _itinerary(self, address: InstanceAddress) -> list[_Stop]:
         stops: list[_Stop] = []
         used: set[Move] = set()
-        while following := self._next_stop(address, used):
+        while self._by_source and (following := self._next_stop(address, used)):
             stops.append(following)
             address = following[0]
         if (implied := self._implied(address, has_moved=bool(stops))) != address:
