@@ -1,4 +1,3 @@
-
 """The formatter, against OpenTofu's, and the `fmt` command."""
 
 import difflib
