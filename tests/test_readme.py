@@ -12,7 +12,7 @@ import landform
 from tests.support.commands import write_files
 
 ROOT = Path(__file__).parent.parent
-SCRIPT, PROVIDER = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "README.md").read_text())
+SCRIPT, STACK, PROVIDER = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "README.md").read_text())
 NOTE = """
 terraform {
   required_providers {
@@ -34,6 +34,14 @@ def test_the_script_runs(tmp_path, env):
     assert done.returncode == 0, done.stderr
     assert 'create site_page.content["about"]' in done.stdout
     assert "{'home_page': 'public/index.html'}" in done.stdout
+
+
+def test_the_stack_in_python_applies(tmp_path, env, mirror):
+    write_files(tmp_path, {"site.tf.py": STACK})
+    with landform.Workspace(tmp_path, env=env) as workspace:
+        workspace.init()
+        workspace.apply()
+    assert re.fullmatch(r"Welcome to [a-z]+-[a-z]+", (tmp_path / "index.html").read_text())
 
 
 def test_the_provider_writes_beside_the_configuration(tmp_path, tmp_path_factory, monkeypatch, env):
