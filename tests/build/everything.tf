@@ -87,6 +87,7 @@ resource "archive_file" "loose" {
   }
 }
 resource "terraform_data" "kept" {}
+resource "terraform_data" "listed" { for_each = toset(["a"]) }
 resource "terraform_data" "adopted" { for_each = toset(["a", "b"]) }
 
 moved {
@@ -125,6 +126,8 @@ output "logic" {
 output "splat" { value = [[1, 2, 3], 2] }
 output "nested" { value = [["aa3", "ab3", "aa3"], ["ba3", "bb3", "ba3"], ["aa3", "ab3", "aa3"]] }
 output "filtered" { value = ["2"] }
+output "keyed" { value = [["0a", "1b", "2a"], { p = "name", "7" = "age" }] }
+output "listed" { value = ["a"] }
 output "grouped" { value = { a = [1, 1], b = [1] } }
 output "objects" { value = { p = { "for" = 7, "a b" = null } } }
 output "module" { value = "A!." }

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+import yaml
 
 from landform import ConfigError
 from landform.build import (
@@ -54,6 +55,22 @@ REFUSED = [
     (lambda c: range(SIZE), "count="),
     (lambda c: ANY.upper(), "Use the functions in fn"),
     (lambda c: c.backend("local", path="a${b}"), "different states"),
+    (lambda c: c.backend("local", path=NAME), "different states"),
+    (lambda c: yaml.dump({"a": NAME}), "fn.yamlencode"),
+    (lambda c: max(SIZE, 1), "fn.max"),
+    (lambda c: any([SIZE > 1]), "fn.anytrue"),
+    (lambda c: sum(NAMES), "fn.sum"),
+    (lambda c: SIZE // 2, "fn.floor(a / b)"),
+    (lambda c: sorted([f"{NAME}", "a"]), "Reference used as Python text"),
+    (lambda c: when(NAME is None, 1, 2), "write x == None"),
+    (lambda c: when(f"a{NAME}" == "ab", 1, 2), "Python has already decided"),
+    (lambda c: NAMES.map(lambda name: name, where=lambda name: name is not None), "Python has already decided"),
+    (lambda c: SIZE == "1", "never equal"),
+    (lambda c: (SIZE > 1) != 1, "never equal"),
+    (lambda c: NAMES == [], "compare fn.length"),
+    (lambda c: setattr(THING, "tags", {}), 'Pass "tags" when you make it'),
+    (lambda c: setattr(c.add("x", THING), "tags", {}), 'Pass "tags" when you make it'),
+    (lambda c: c.add("x", lambda *_: c.add("y", THING, count=1), count=2), "Repeated block inside another"),
     (lambda c: NAME[:3], "fn.substr"),
     (lambda c: NAMES[-1], "negative"),
     (lambda c: f"{NAMES}", "fn.join"),
@@ -98,6 +115,7 @@ REFUSED = [
     (lambda c: fn.call("a() + b"), "Invalid function name"),
     (lambda c: hcl("1 +"), "Invalid HCL expression"),
     (lambda c: hcl(f'upper("{NAME}")'), "Invalid HCL expression"),
+    (lambda c: hcl(f"<<END\n{NAME}\nEND"), "Reference in a heredoc"),
     (lambda c: Condition(True, "No."), "Condition without a reference"),
     (lambda c: Lifecycle(ignore_changes="tags"), "must be a list"),
     (lambda c: Lifecycle(ignore_changes=[ANY.tags]), "lambda self"),
@@ -135,6 +153,23 @@ def test_a_value_is_copied_when_it_is_given():
     config.output("x", tags)
     tags["a"].append("c")
     assert document(config)["output"]["x"]["value"] == {"a": ["b"]}
+
+
+def test_a_lifecycle_cannot_seem_to_change():
+    with pytest.raises(AttributeError):
+        Lifecycle().prevent_destroy = True
+
+
+def test_none_leaves_an_argument_out_without_bindings_too():
+    config = Config()
+    config.add("m", Module("./m", size=None, tags={"a": None}))
+    assert document(config)["module"]["m"] == {"source": "./m", "tags": {"a": None}}
+
+
+def test_the_keys_of_a_dict_keep_their_order():
+    config = Config()
+    config.output("x", {"b": 1, "a": 2}.keys())
+    assert document(config)["output"]["x"]["value"] == ["b", "a"]
 
 
 def test_fn_has_the_functions_of_the_language(tmp_path):

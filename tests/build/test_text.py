@@ -1,9 +1,12 @@
 """A plain string stays text, and a reference in a string is either right or refused."""
 
 import base64
+import copy
 import itertools
 import json
+import re
 import shlex
+import string
 import textwrap
 
 import pytest
@@ -12,7 +15,7 @@ import yaml
 from landform import ConfigError
 from landform.build import Config, fn, hcl, ref
 from landform.build.document import render
-from landform.build.markers import readable
+from landform.build.markers import advice_on, readable
 from tests.support.bindings import document
 from tests.support.commands import run
 
@@ -51,9 +54,9 @@ def test_text_stays_text_wherever_it_stands(engine, tmp_path, env):
         "added": lambda name: [text + name + text for text in TEXTS],
         "in_keys": lambda name: {f"{text}{name}": 1 for text in TEXTS},
     }
-    for place, make in places.items():
-        config.output(place, make(name))
-        config.output(f"{place}_in_expression", fn.try_(make(name)))
+    for place, make in places.items():  # sensitive, since showing them would take most of the time
+        config.output(place, make(name), sensitive=True)
+        config.output(f"{place}_in_expression", fn.try_(make(name)), sensitive=True)
     config.output("default", default)
     (tmp_path / "main.tf.json").write_bytes(render(config).text.encode())
     run(engine, tmp_path, "apply", "-auto-approve", env=env)
@@ -82,6 +85,10 @@ def written(value):
         (textwrap.dedent(f"  a {NAME}\n  b\n"), "a ${var.name}\nb\n"),
         (json.loads(json.dumps(f"a{NAME}")), "a${var.name}"),
         (f"HOST {NAME}".replace("HOST", "h"), "h ${var.name}"),
+        (string.Template("$a-b").substitute(a=NAME), "${var.name}-b"),
+        (copy.deepcopy([NAME, f"{NAME}"]), ["${var.name}", "${var.name}"]),
+        (f"{NAME}" == ref("var.other"), "${var.other == var.name}"),
+        (f"{NAME}" != ref("var.other"), "${var.other != var.name}"),
         (hcl(f"upper({NAME})"), "${upper(var.name)}"),
     ],
     ids=itertools.count(),
@@ -107,6 +114,8 @@ MANGLERS = {
     "yaml": lambda text: yaml.dump(f"{text} "),
     "repr": repr,
     "shell": shlex.quote,
+    "slug": lambda text: re.sub("[^a-z]+", "-", text)[:32],
+    "ASCII only": lambda text: text.encode(errors="ignore").decode(),
 }
 
 
@@ -142,3 +151,26 @@ def test_a_marker_from_another_process_is_no_reference(tmp_path, env):
 
 def test_a_message_can_show_a_string_with_references():
     assert readable(f"a {NAME}") == "a ${var.name}"
+    assert readable(repr([f"a {NAME} b"])) == "['a ${...} b']"
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        lambda: json.dumps({"a": NAME}),
+        lambda: yaml.safe_dump({"a": NAME}),
+        lambda: ",".join([ref("var.a")]),
+        lambda: {}[f"a{NAME}"],
+        lambda: int(f"{NAME}"),
+    ],
+)
+def test_an_error_of_python_about_a_reference_gets_advice(action):
+    with pytest.raises((TypeError, KeyError, ValueError, yaml.YAMLError)) as raised:
+        action()
+    assert "fn.jsonencode" in advice_on(str(raised.value))
+    assert not advice_on("ReferenceError: ProviderRef")
+
+
+def test_strings_with_references_sort_alike_in_each_run():
+    texts = [f"a{ref('var.n' + 'a' * length)}" for length in range(40)]
+    assert sorted(texts) == texts

@@ -32,6 +32,7 @@ BROKEN = {
     "is in UTF-16": (GOOD.encode("utf-16"), "UTF-16", None),
     "hashes a reference": (python("f'{hcl(\"var.a\")}'.encode()"), "Reference used as Python text", FIRST_LINE),
     "quotes a reference": (python("raise ValueError(f'{hcl(\"var.a\")}')"), r"ValueError: \${var.a}", FIRST_LINE),
+    "dumps a reference": (python("__import__('json').dumps([hcl('var.a')])"), r"fn\.jsonencode", FIRST_LINE),
     "asks a question": (python("input()"), "EOFError", FIRST_LINE),
     "never ends its calls": (python("build(config)"), "RecursionError", FIRST_LINE),
 }

@@ -168,6 +168,8 @@ def untyped_section(given: Mapping[Any, object]) -> Section:
     """With no schema, a dict may be a map or a block. The JSON syntax writes both alike, but for `dynamic`."""
     section = Section()
     for name, value in given.items():
+        if value is None:
+            continue
         kind = "blocks" if _holds_dynamic(value) else "any"
         _set(section, check_name(name, "argument"), value, Shape(kind), f'The argument "{name}"')
     return _dynamic_last(section)

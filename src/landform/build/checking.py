@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, MappingView, Sequence, Set
 from enum import Enum
 from math import isfinite
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from landform.build.loops import without_stand_ins
 from landform.build.markers import split
@@ -25,6 +25,14 @@ class Convertible:
 
     def _as_value(self, shape: Shape, what: str) -> Node:
         raise NotImplementedError
+
+    if not TYPE_CHECKING:
+
+        def __setattr__(self, name, value):
+            if not name.startswith("_"):
+                detail = f'A block cannot be changed once it is made. Pass "{name}" when you make it.'
+                raise mistake("Assignment to an attribute", detail)
+            object.__setattr__(self, name, value)
 
 
 def checked(value: object, shape: Shape = ANY, what: str = "This value") -> Node:
@@ -48,8 +56,21 @@ def checked(value: object, shape: Shape = ANY, what: str = "This value") -> Node
     if isinstance(value, Sequence | Set) and not isinstance(value, bytes | bytearray):
         expect(shape, Shape("list"), what)
         nodes = [checked(each, shape.element, _inside(what)) for each in value]
-        return sorted(nodes, key=_order) if isinstance(value, Set) else nodes
+        return sorted(nodes, key=_order) if isinstance(value, Set) and not isinstance(value, MappingView) else nodes
     return _number(value, shape, what)
+
+
+def undecided(condition: object, what: str = "The condition") -> Node:
+    """A plain bool here is mostly Python's answer to a question that was meant for the plan."""
+    if isinstance(condition, bool):
+        detail = (
+            f"{what} is a plain bool, so Python has already decided it. To test a reference, write x == None and not "
+            "x is None, and use fn on a string that holds one. For a plain condition, use Python's if."
+        )
+        raise mistake("Condition without a reference", detail)
+    if condition is None:
+        raise wrong_type(BOOL, "None", what)
+    return checked(condition, BOOL, what)
 
 
 def expect(shape: Shape, given: Shape, what: str) -> None:
@@ -87,7 +108,9 @@ def literal(value: object, shape: Shape, what: str) -> Node:
 def shape_of(node: Node) -> Shape:
     if isinstance(node, Term):
         return node.shape
-    if node is None or isinstance(node, list | dict):
+    if isinstance(node, list):
+        return Shape("list")
+    if node is None or isinstance(node, dict):  # a dict may be used as a map or as an object
         return ANY
     return STRING if isinstance(node, str) else BOOL if isinstance(node, bool) else NUMBER
 

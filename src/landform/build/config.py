@@ -31,7 +31,7 @@ from landform.build.meta import (
     provisioner_blocks,
 )
 from landform.build.mistakes import check_name, mistake
-from landform.build.nodes import Node, Section, Word, as_term, present
+from landform.build.nodes import Node, Section, Word, as_term, present, terms_in
 from landform.build.refs import AnyRef, ListRef, MapRef, R, Ref, SetRef, reference
 from landform.build.shapes import ANY, BOOL, STRING, Shape, as_constraint, of_python_type
 from landform.build.terms import Term
@@ -65,6 +65,7 @@ class Config:
     def __init__(self) -> None:
         self._blocks: dict[tuple[str, ...], Section] = {}  # by their keyword and labels
         self._unnamed: list[tuple[str, Section]] = []
+        self._repeating = False  # while the function of a block with count or for_each runs
 
     @overload
     def add(self, name: str, block: Declarable[R], **options: Unpack[Options[R]]) -> R: ...
@@ -101,7 +102,15 @@ class Config:
         With `count`, `block` may be a function of the index. With `for_each`, it may be one of the key and the value.
         """
         repetition = Repetition(count, for_each)
-        made = repetition.body(block, Declarable, "aws.Vpc(...)")
+        outer = self._repeating
+        if outer and repetition.kind:  # both would speak of each.key, and mean the inner one
+            detail = "The function of a repeated block runs only once. Declare this one outside it, or in a module."
+            raise mistake("Repeated block inside another", detail)
+        self._repeating = outer or bool(repetition.kind)
+        try:
+            made = repetition.body(block, Declarable, "aws.Vpc(...)")
+        finally:
+            self._repeating = outer
         name = check_name(name, made._kind)
         labels = (name,) if made._kind == "module" else (made._type, name)
         self._declare((made._kind, *labels), declaration(made, repetition, options))
@@ -150,7 +159,9 @@ class Config:
         self, name: str, type: type[dict[str, Any]], **options: Unpack[VariableOptions[MapRef[AnyRef]]]
     ) -> MapRef[AnyRef]: ...
     @overload
-    def variable(self, name: str, type: str | None = None, **options: Unpack[VariableOptions[AnyRef]]) -> AnyRef: ...
+    def variable(
+        self, name: str, type: str | type[object] | None = None, **options: Unpack[VariableOptions[AnyRef]]
+    ) -> AnyRef: ...
     def variable(self, name: str, type: object = None, **options: Any) -> Any:
         """Declares an input variable. `type` is a Python type, or a constraint such as "object({ a = string })"."""
         check_options(options, [*_VARIABLE_SETTINGS, "default", "validation"], "A variable")
@@ -301,9 +312,9 @@ class Config:
     def backend(self, type: str, /, **settings: object) -> None:
         """Says where the state is kept."""
         body = untyped_section(settings)
-        if re.search(r"\$\$\{|%%\{|\$\{\"", as_term(body).text):
+        if any(terms_in(body)) or re.search(r"\$\$\{|%%\{|\$\{\"", as_term(body).text):
             detail = "OpenTofu reads a template there and Terraform does not, so they would use different states."
-            raise mistake("Backend setting with ${ or %{", f"{detail} Pass it with -backend-config.")
+            raise mistake("Backend setting with a reference, ${ or %{", f"{detail} Pass it with -backend-config.")
         self._declare(("terraform", "backend"), Section({"backend": {check_name(type, "backend"): body}}))
 
     def _declare(self, path: tuple[str, ...], section: Section) -> None:

@@ -7,13 +7,13 @@ from __future__ import annotations
 import re
 from typing import Any, overload
 
-from landform.build.checking import checked, shape_of
+from landform.build.checking import checked, shape_of, undecided
 from landform.build.markers import split
 from landform.build.meta import address as checked_address
 from landform.build.mistakes import NAME, mistake
 from landform.build.nodes import as_term
 from landform.build.refs import AnyRef, ListRef, MapRef, R, Ref, SetRef, reference
-from landform.build.shapes import ANY, BOOL, Shape, of_python_type
+from landform.build.shapes import ANY, Shape, of_python_type
 from landform.build.terms import Term
 
 
@@ -36,7 +36,7 @@ def ref(address: str, type: type[set[Any]]) -> SetRef[AnyRef]: ...
 @overload
 def ref(address: str, type: type[dict[str, Any]]) -> MapRef[AnyRef]: ...
 @overload
-def ref(address: str) -> AnyRef: ...
+def ref(address: str, type: type[object] = ...) -> AnyRef: ...
 def ref(address: str, type: object = object) -> Any:
     """Refers to something by its address, such as "var.region", "local.tags" or "path.module"."""
     return reference(Term(str(checked_address(address, "ref")), of_python_type(type)))
@@ -50,10 +50,11 @@ def when(condition: Ref[bool], then: str | Ref[str], otherwise: str | Ref[str]) 
 def when(condition: Ref[bool], then: object, otherwise: object) -> AnyRef: ...
 def when(condition: Ref[bool], then: object, otherwise: object) -> Any:
     """The conditional expression."""
-    nodes = [checked(condition, BOOL, "The condition"), checked(then), checked(otherwise)]
+    nodes = [undecided(condition), checked(then), checked(otherwise)]
     first, second = map(shape_of, nodes[1:])
     text = "{} ? {} : {}".format(*[as_term(node).operand for node in nodes])
-    shape = first if first == second else Shape("map") if first.kind == second.kind == "map" else ANY
+    alike = first.kind == second.kind != "object"
+    shape = first if first == second else Shape(first.kind) if alike else ANY
     return reference(Term(text, shape, atomic=False))
 
 
@@ -62,7 +63,9 @@ def hcl(expression: str) -> AnyRef:
     if not isinstance(expression, str):
         raise mistake("Incorrect value type", "hcl takes a string.")
     parts = split(expression)
-    # Between quotes a reference would turn into text. There, this stand-in is a syntax error.
+    if len(parts) > 1 and any(isinstance(part, str) and "<<" in part for part in parts):
+        raise mistake("Reference in a heredoc", "It would turn into text there. Use the f-string without hcl.")
+    # It would between quotes too. There, this stand-in is a syntax error.
     check_syntax("".join([part if isinstance(part, str) else '("x")' for part in parts]))
     text = "".join([part if isinstance(part, str) else part.operand for part in parts]).strip()
     if re.search(r"\n|#|//", text):  # a heredoc or a comment needs the end of its line

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Final, Literal, TypeVar
 
 from landform.build.bodies import untyped_section
-from landform.build.checking import checked, literal
+from landform.build.checking import checked, literal, undecided
 from landform.build.loops import check_bound
 from landform.build.mistakes import NAME, check_name, mistake
 from landform.build.nodes import Node, Section, Word, present
@@ -26,18 +26,19 @@ _CONSTANT_TRAVERSAL: Final = rf"{NAME}(?:\.{NAME}|\[(?:[0-9]+|{_QUOTED})\])*"
 class Condition:
     """A validation, precondition, postcondition or assertion."""
 
+    __slots__ = ("_section",)
+
     def __init__(self, condition: Ref[bool], error_message: str | Ref[str]) -> None:
-        if not isinstance(condition, Ref):
-            detail = "Python has already decided it, so the plan has nothing to check. Raise an exception instead."
-            raise mistake("Condition without a reference", detail)
         self._section = present(
-            condition=checked(condition, BOOL, "The condition"),
+            condition=undecided(condition),
             error_message=checked(error_message, STRING, "The message"),
         )
 
 
 class ActionTrigger:
     """Invokes actions around a change of a resource."""
+
+    __slots__ = ("_section",)
 
     def __init__(
         self,
@@ -50,13 +51,15 @@ class ActionTrigger:
         self._section = present(
             events=[Word(check_name(each, "event")) for each in listed(events, str, "events")],
             actions=addresses(actions, "actions"),
-            condition=checked(condition, BOOL, "The condition"),
+            condition=None if condition is None else undecided(condition),
             on_failure=on_failure and Word(check_name(on_failure, "on_failure")),
         )
 
 
 class Lifecycle:
     """The `lifecycle` block. In `ignore_changes`, write names such as "tags", or attributes of `self`."""
+
+    __slots__ = ("_section",)
 
     def __init__(
         self,
@@ -86,6 +89,8 @@ class Lifecycle:
 
 class Provisioner:
     """A provisioner of the type "local-exec", "remote-exec" or "file", with its own arguments."""
+
+    __slots__ = ("_section",)
 
     def __init__(
         self,

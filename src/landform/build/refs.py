@@ -7,21 +7,29 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, TypeAlias, TypeVar, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, Protocol, TypeAlias, TypeVar, overload
 
-from landform.build.checking import Convertible, checked, expect, shape_of
+from landform.build.checking import Convertible, checked, expect, shape_of, undecided
 from landform.build.loops import LoopVariable, without_stand_ins
 from landform.build.markers import REPR_PREFIX, marker
 from landform.build.mistakes import NAME, mistake, suggestion
-from landform.build.nodes import Node, as_term
+from landform.build.nodes import Node, Section, as_term
 from landform.build.shapes import ANY, BOOL, NUMBER, STRING, Shape, annotated
 from landform.build.terms import Term, quote
 
 T_co = TypeVar("T_co", covariant=True)
 R = TypeVar("R", bound="Ref[Any]")
 R_co = TypeVar("R_co", bound="Ref[Any]", covariant=True)
+
+
+class _Arguments(Protocol):
+    """An object of the bindings."""
+
+    _section: Section
+
+
 # Not `object`: where several overloads fit a lambda, mypy gives up on the result.
-Plain: TypeAlias = Mapping[str, object] | list[Any] | tuple[object, ...] | float | None
+Plain: TypeAlias = _Arguments | Mapping[str, object] | list[Any] | tuple[object, ...] | float | None
 
 
 def _refusal(use: str, advice: str) -> Callable[..., NoReturn]:
@@ -57,10 +65,10 @@ class Ref(Convertible, Generic[T_co]):
         return f"{REPR_PREFIX}Ref {_shown(self)}>"
 
     def __eq__(self, other: object) -> Ref[bool]:  # type: ignore[override]
-        return _operation(self, "==", other, ANY, BOOL)
+        return _equality(self, "==", other)
 
     def __ne__(self, other: object) -> Ref[bool]:  # type: ignore[override]
-        return _operation(self, "!=", other, ANY, BOOL)
+        return _equality(self, "!=", other)
 
     def __lt__(self: Ref[float], other: float | Ref[float]) -> Ref[bool]:
         return _operation(self, "<", other, NUMBER, BOOL)
@@ -134,13 +142,15 @@ class Ref(Convertible, Generic[T_co]):
         __bool__ = _refusal(
             "a Python truth",
             "To choose a value, write when(condition, a, b). To make a block optional, pass count=when(condition, 1, 0)"
-            ". For and, or and not, write &, | and ~. For in, write fn.contains(values, value).",
+            ". For and, or and not, write &, | and ~. For in, write fn.contains(values, value). For any, all, min, "
+            "max and sorted, write fn.anytrue, fn.alltrue, fn.min, fn.max and fn.sort.",
         )
         __iter__ = __reversed__ = _refusal(
             "a Python loop",
             "To make a value of each element, write values.map(lambda value: ...). To repeat a block, pass for_each= "
             "or count=. To repeat a nested block, write Dynamic(values, lambda key, value: ...). "
-            'To join, use fn.join. For *values, write fn.call("merge", values, expand=True).',
+            "For join, sum and sorted, write fn.join, fn.sum and fn.sort. "
+            'For *values, write fn.call("merge", values, expand=True).',
         )
         __len__ = _refusal("a Python collection", "Write fn.length(value).")
         __contains__ = _refusal("a Python collection", "Write fn.contains(values, value), or fn.strcontains.")
@@ -148,6 +158,12 @@ class Ref(Convertible, Generic[T_co]):
         __index__ = __int__ = __float__ = __round__ = _refusal(
             "a Python number", "Write count= for a range, fn.element for an index, and fn.tonumber or fn.floor."
         )
+        __floordiv__ = __rfloordiv__ = __pow__ = __rpow__ = __abs__ = _refusal(
+            "a Python number", "Write fn.floor(a / b), fn.pow(a, b) or fn.abs(a)."
+        )
+        # yaml.dump would write out this object's fields.
+        __reduce_ex__ = _refusal("Python data", "Write fn.yamlencode(data) or fn.jsonencode(data).")
+        __copy__ = __deepcopy__ = lambda self, *_: self
         __getitem__ = _refusal("a Python sequence", "For a part of a string, write fn.substr. For a set, fn.tolist.")
 
         def __getattr__(self, name):
@@ -176,19 +192,35 @@ class _Elements(Ref[Sequence[R_co]]):
     def map(
         self, make: Callable[[R_co], Plain], *, where: Callable[[R_co], Ref[bool]] | None = None
     ) -> ListRef[AnyRef]: ...
+    @overload
+    def map(
+        self, make: Callable[[AnyRef, R_co], object], *, where: Callable[[AnyRef, R_co], Ref[bool]] | None = None
+    ) -> ListRef[AnyRef]: ...
     def map(self, make: Callable[..., object], *, where: Callable[..., object] | None = None) -> Any:
-        """A list of what `make` gives for each element: a `for` expression, or a splat."""
+        """A list of what `make` gives for each element. A function of two parameters is given the index first."""
         return _loop(self, make, where)
 
+    @overload
     def to_map(
         self,
         make: Callable[[R_co], tuple[str | Ref[str], object]],
         *,
         where: Callable[[R_co], Ref[bool]] | None = None,
         group: bool = False,
-    ) -> MapRef[AnyRef]:
+    ) -> MapRef[AnyRef]: ...
+    @overload
+    def to_map(
+        self,
+        make: Callable[[AnyRef, R_co], tuple[str | Ref[str], object]],
+        *,
+        where: Callable[[AnyRef, R_co], Ref[bool]] | None = None,
+        group: bool = False,
+    ) -> MapRef[AnyRef]: ...
+    def to_map(
+        self, make: Callable[..., object], *, where: Callable[..., object] | None = None, group: bool = False
+    ) -> Any:
         """A map of the key and value that `make` gives for each element. With `group`, each key has a list."""
-        return _loop(self, make, where, keyed=True, group=group)  # type: ignore[no-any-return]
+        return _loop(self, make, where, keyed=True, group=group)
 
 
 class SetRef(_Elements[R_co]):
@@ -261,20 +293,38 @@ class AnyRef(Ref[Any]):
     def __getitem__(self, key: str | int | Ref[str] | Ref[float]) -> AnyRef:
         return _index(self, key, ANY)  # type: ignore[no-any-return]
 
+    @overload
     def map(
         self, make: Callable[[AnyRef], object], *, where: Callable[[AnyRef], Ref[bool]] | None = None
-    ) -> ListRef[AnyRef]:
-        """As for a list. For the keys too, use `fn.merge(value).map`."""
-        return _loop(self, make, where)  # type: ignore[no-any-return]
+    ) -> ListRef[AnyRef]: ...
+    @overload
+    def map(
+        self, make: Callable[[AnyRef, AnyRef], object], *, where: Callable[[AnyRef, AnyRef], Ref[bool]] | None = None
+    ) -> ListRef[AnyRef]: ...
+    def map(self, make: Callable[..., object], *, where: Callable[..., object] | None = None) -> Any:
+        """As for a list. A function of two parameters is given the key or the index first."""
+        return _loop(self, make, where)
 
+    @overload
     def to_map(
         self,
         make: Callable[[AnyRef], tuple[str | Ref[str], object]],
         *,
         where: Callable[[AnyRef], Ref[bool]] | None = None,
         group: bool = False,
-    ) -> MapRef[AnyRef]:
-        return _loop(self, make, where, keyed=True, group=group)  # type: ignore[no-any-return]
+    ) -> MapRef[AnyRef]: ...
+    @overload
+    def to_map(
+        self,
+        make: Callable[[AnyRef, AnyRef], tuple[str | Ref[str], object]],
+        *,
+        where: Callable[[AnyRef, AnyRef], Ref[bool]] | None = None,
+        group: bool = False,
+    ) -> MapRef[AnyRef]: ...
+    def to_map(
+        self, make: Callable[..., object], *, where: Callable[..., object] | None = None, group: bool = False
+    ) -> Any:
+        return _loop(self, make, where, keyed=True, group=group)
 
 
 class ObjectRef(Ref[Mapping[str, Any]]):
@@ -335,6 +385,20 @@ def _operation(left: object, sign: str, right: object, takes: Shape, gives: Shap
     return reference(Term(f" {sign} ".join(operands), gives, atomic=False))  # type: ignore[no-any-return]
 
 
+def _equality(left: Ref[Any], sign: str, right: object) -> Ref[bool]:
+    """HCL converts nothing here, so values of two types are never equal. `[]` is a tuple to it, and `{}` an object."""
+    node = checked(right)
+    kinds = {left._term.shape.kind, shape_of(node).kind}
+    literal = isinstance(node, list | dict) and left._term.shape.kind not in ("any", "object")
+    if literal or ("any" not in kinds and len(kinds) > 1):
+        detail = (
+            "Values of two types are never equal. Convert with fn.tostring, fn.tonumber or fn.tobool. "
+            "For collections, compare fn.length, or pass both through fn.tolist, fn.toset or fn.tomap."
+        )
+        raise mistake("Comparison of different types", detail)
+    return _operation(left, sign, right, ANY, BOOL)
+
+
 def _sum(left: object, right: object) -> Any:
     shapes = {shape_of(checked(each)) for each in (left, right)}
     if NUMBER in shapes and STRING not in shapes:
@@ -358,7 +422,8 @@ def _loop(
     collection = source._term
     variables = [LoopVariable(), LoopVariable()]
     arguments = loop_arguments(collection.shape, *[each.stand_in for each in variables])
-    skipped = 0 if collection.shape.kind == "map" else 1
+    parameters = _parameters(make)
+    skipped = 0 if collection.shape.kind == "map" or len(parameters) == 2 else 1
     made = make(*arguments[skipped:])
     if keyed and not (isinstance(made, tuple) and len(made) == 2):
         raise mistake("Invalid result for to_map", "The function must return a tuple of a key and a value.")
@@ -366,12 +431,12 @@ def _loop(
     shape = Shape("map", ANY) if keyed else Shape("list", shape_of(results[0]))
     body = [as_term(each) for each in results]
     if where:
-        body.append(as_term(checked(where(*arguments[skipped:]), BOOL, "The result of where")))
+        body.append(as_term(undecided(where(*arguments[skipped:]), "The result of where")))
     splat = re.fullmatch(rf"{variables[1].stand_in}((?:\.{NAME})+)", body[0].text)
     if splat and len(body) == 1 and collection.shape.kind in ("list", "set"):
         return reference(Term(f"{collection.operand}[*]{splat[1]}", shape, atomic=False))
     names: list[str] = []
-    for variable, wanted in zip(variables[skipped:], (*_parameters(make), "key", "value"), strict=False):
+    for variable, wanted in zip(variables[skipped:], (*parameters, "key", "value"), strict=False):
         name, body = variable.bind(wanted, body, names)
         names.append(name)
     result = f"{body[0].text} => {body[1].operand}{' ...' * group}" if keyed else body[0].text
@@ -380,5 +445,8 @@ def _loop(
 
 
 def _parameters(function: Callable[..., Any]) -> tuple[str, ...]:
-    code = getattr(function, "__code__", None)
-    return code.co_varnames[: code.co_argcount] if code else ()
+    """Those that have no default."""
+    if not (code := getattr(function, "__code__", None)):
+        return ()
+    required = code.co_argcount - len(function.__defaults__ or ())
+    return code.co_varnames[hasattr(function, "__self__") : required]  # type: ignore[no-any-return]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from traceback import format_exception_only, walk_tb
 from typing import Final
 
-from landform.build.markers import ADVICE, holds_reference, readable
+from landform.build.markers import ADVICE, advice_on, holds_reference, readable
 from landform.diagnostics import Error
 from landform.tfpy.messages import BINDINGS, Failure, Place
 
@@ -47,7 +47,9 @@ def _words(error: BaseException, name: str) -> tuple[str, str]:
             return "Reference used as Python text", ADVICE
         case SystemExit():
             return "Python stopped early", f"{name} exited with {error.code!r} before it was built."
-    return f"Failed to run {name}", "".join(format_exception_only(error)).strip()
+    message = "".join(format_exception_only(error)).strip()
+    advice = "" if isinstance(error, AttributeError) else advice_on(message)  # a reference words those itself
+    return f"Failed to run {name}", f"{message}\n\n{advice}".strip()
 
 
 def _callers(places: list[Place], folder: str) -> Iterator[str]:
