@@ -49,24 +49,31 @@ def as_json(source, real_bindings):
         return render(built(source)).text
 
 
+def planned(engine, directory, files, env):
+    write_files(directory, files | {"child/main.tf": CHILD, "stored.tfstate": json.dumps(STORED)})
+    run(engine, directory, "init", env=env)
+    run(engine, directory, "plan", "-out=plan", env=env)
+    return json.loads(run(engine, directory, "show", "-json", "plan", env=env).stdout)
+
+
+def essence(plan):
+    """Without the host of the registry, in which the peers differ."""
+    changes = {each["address"]: each | {"provider_name": None} for each in plan["resource_changes"]}
+    return changes, plan["output_changes"], plan["variables"], sorted(plan["checks"], key=str)
+
+
+@pytest.fixture(scope="module")
+def plan_of_hcl():
+    """The first test fills it, since `env` is a test's own."""
+    return {}
+
+
 @pytest.mark.parametrize("engine", ["landform", "tofu", "terraform"])
-def test_python_plans_as_hcl_does(engine, real_bindings, tmp_path, env):
-    write_files(tmp_path, {"child/main.tf": CHILD, "stored.tfstate": json.dumps(STORED)})
-    files = {
-        "main.tf.json": as_json((HERE / "everything.txt").read_text(), real_bindings),
-        "main.tf": (HERE / "everything.tf").read_text(),
-    }
-    plans = []
-    for name, text in files.items():
-        write_files(tmp_path, {name: text})
-        if not plans:
-            run(engine, tmp_path, "init", env=env)
-        run(engine, tmp_path, "plan", "-out=plan", env=env)
-        plan = json.loads(run(engine, tmp_path, "show", "-json", "plan", env=env).stdout)
-        plans.append({key: plan[key] for key in ("resource_changes", "output_changes", "variables")})
-        plans[-1]["checks"] = sorted(plan["checks"], key=str)
-        (tmp_path / name).unlink()
-    assert plans[0] == plans[1]
+def test_python_plans_as_hcl_does(engine, plan_of_hcl, real_bindings, tmp_path, env):
+    if not plan_of_hcl:
+        plan_of_hcl |= planned("landform", tmp_path / "hcl", {"main.tf": (HERE / "everything.tf").read_text()}, env)
+    text = as_json((HERE / "everything.txt").read_text(), real_bindings)
+    assert essence(planned(engine, tmp_path / "python", {"main.tf.json": text}, env)) == essence(plan_of_hcl)
 
 
 @pytest.mark.parametrize("number", range(3))

@@ -92,6 +92,9 @@ def pyright(directory, env):
 
 
 def mypy(directory, env):
+    """It is spared the rest of landform, which is most of its time and has no part in these types."""
+    settings = "[mypy]\ncache_dir = /dev/null\n[mypy-landform.*]\nfollow_imports = skip\n"
+    (directory / "mypy.ini").write_text(f"{settings}[mypy-landform.build.*]\nfollow_imports = normal\n")
     shown = run("python", directory, "-m", "mypy", "--strict", "correct.py", "wrong.py", env=env, status=1).stdout
     return [(file, int(line), text) for file, line, text in re.findall(r"^(.+?):(\d+): error: (.*)", shown, re.M)]
 
