@@ -19,8 +19,8 @@ from landform.build.terms import Term
 
 REPR_PREFIX: Final = "<landform.build "
 ADVICE: Final = (
-    "A reference has no value while Python runs, so Python cannot change, test, print or encode a string that holds one. "
-    "Write fn.jsonencode for json.dumps, and fn.yamlencode for yaml.dump. "
+    "A reference has no value while Python runs, so Python cannot change, test, print or encode a string that holds "
+    "one. Write fn.jsonencode for json.dumps, and fn.yamlencode for yaml.dump. "
     "For the rest there are fn.upper, fn.replace, fn.substr, fn.split, fn.startswith, fn.base64encode and more."
 )
 
