@@ -93,7 +93,7 @@ def test_an_interrupted_run_has_a_profile(tmp_path, env, configure):
     assert "terraform_data.a[0]" in created and "terraform_data.b" not in created
 
 
-@pytest.mark.parametrize("name", ["absent/trace.json", ".", "terraform.tfstate", "saved"])
+@pytest.mark.parametrize("name", ["absent/trace.json", ".", "terraform.tfstate", "saved", "main.tf"])
 def test_a_file_that_cannot_take_the_trace_is_found_first(workspace, tmp_path, name):
     workspace.apply()
     workspace.plan().save(tmp_path / "saved")
@@ -110,6 +110,14 @@ def test_a_file_that_fails_at_the_end_loses_no_result(workspace, tmp_path, event
         (tmp_path / "folder").rmdir()
     assert [each.diagnostic.summary for each in events if isinstance(each, Warned)] == ["Cannot write the profile"]
     assert len(workspace.instances()) == 4
+
+
+@pytest.mark.parametrize("before", [b"", encode_trace([])], ids=["empty", "trace"])
+def test_an_empty_file_or_an_earlier_trace_is_overwritten(workspace, tmp_path, before):
+    (tmp_path / "trace.json").write_bytes(before)
+    with workspace.profile(tmp_path / "trace.json"):
+        workspace.plan()
+    assert ("Plan", None) in named(tmp_path / "trace.json")
 
 
 def test_the_library_gives_the_critical_path_and_the_types(workspace, tmp_path, env):

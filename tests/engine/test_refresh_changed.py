@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 from msgspec.structs import replace
@@ -112,6 +113,36 @@ def test_the_limit_is_that_a_change_can_use_a_stale_attribute_of_an_unread_objec
     changeset, _ = plan(engine, source + thing("b", "fake_thing.a.value"))
     values = [changes(each)["fake_thing.b"].after.raw["value"].raw for each in (changeset, engine.plan())]
     assert values == ["v", "fresh"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "sources"),
+    [
+        ("name = fake_thing.a.value", ["fake_thing.a"]),
+        ("name = local.through", ["fake_thing.a"]),
+        ("name = data.fake_thing.through.value", ["fake_thing.a"]),
+        ("name = each.value.value", ["fake_thing.a"]),
+        ('name = "edited"', []),
+        ("name = fake_thing.read.value", []),
+        ('name = "${fake_thing.a.value}${timestamp()}"', []),
+    ],
+)
+def test_a_replacement_that_rests_on_an_unread_object_is_pointed_out(engine, arguments, sources):
+    def stack(arguments, read):
+        return (
+            thing("a", more="lifecycle { ignore_changes = [value] }")
+            + thing("read", read)
+            + thing("b", "fake_thing.a.id", f"for_each = {{ x = fake_thing.a, y = fake_thing.a }}\n{arguments}")
+            + 'locals { through = fake_thing.a.value }\ndata "fake_thing" "through" { value = local.through }\n'
+        )
+
+    engine.apply(stack('name = "fresh"', '"v"'))
+    drift(engine, "fake_thing.a", value="fresh")
+    changeset, _ = plan(engine, stack(arguments, '"edited"'))
+    assert changes(changeset)['fake_thing.b["x"]'].action.replaces
+    assert [re.search(r'"name", which uses (\S+)', each.detail)[1] for each in engine.warnings] == sources
+    if sources:
+        assert [*changes(engine.plan())] == ["fake_thing.read"]
 
 
 def prior_value(request):

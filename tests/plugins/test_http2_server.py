@@ -78,6 +78,18 @@ def test_a_reply_keeps_to_the_clients_settings():
     assert pair.call("/a", framed(b"x" * 100)) == (framed(b"/a" + b"x" * 100), b"0")
 
 
+def test_a_reply_that_waits_for_its_window_holds_back_no_other():
+    pair = Pair()
+    pair.client.update_settings({SettingCodes.INITIAL_WINDOW_SIZE: 10})
+    pair.client.acknowledge_received_data = lambda *_: None
+    assert pair.call("/a", framed(b"x" * 100)) == (framed(b"/a" + b"x" * 100)[:10], None)
+    assert pair.call("/b", framed(b"")) == (framed(b"/b"), b"0")
+    pair.client.update_settings({SettingCodes.INITIAL_WINDOW_SIZE: 200})
+    events = pair.pump()
+    assert [each.data for each in events if isinstance(each, DataReceived)] == [b"x" * 97]
+    assert [each.stream_id for each in events if isinstance(each, TrailersReceived)] == [1]
+
+
 @pytest.mark.parametrize(
     ("path", "body", "ends"), [("/other", b"", False), ("/a", b"", True), ("/a", b"\1\0\0\0\0", True)]
 )

@@ -81,9 +81,8 @@ def about(changeset: Changeset, subject: str = "") -> str:
     options = changeset.options
     facts = [subject or f"Workspace {changeset.workspace}", f"planned {changeset.timestamp}"]
     mode = f"-invoke={options.invoke}" if options.invoke else f"-{options.mode}"
-    facts += [mode] * (options.mode != "normal") + [f"-refresh={options.refresh or 'false'}"] * (
-        options.refresh is not True
-    )
+    facts += [mode] * (options.mode != "normal")
+    facts += [f"-refresh={options.refresh or 'false'}"] * (options.refresh is not True)
     facts += [f"-target={each}" for each in options.targets] + [f"-exclude={each}" for each in options.excludes]
     return " · ".join(facts)
 

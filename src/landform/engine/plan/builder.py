@@ -36,6 +36,7 @@ class PlanBuilder:
         self.invocations: list[PlannedInvocation] = []
         self.schemas: dict[tuple[ProviderSource, Mode, str], ResourceSchema] = {}
         self.unread = 0
+        self.unread_blocks: set[ConfigResource] = set()  # where -refresh=changed has left an object unread
         self.staying: Collection[Slot] = ()  # objects whose delete will be deferred, and so is not pending
         self._pending: dict[ConfigResource, dict[ModuleInstance, list[ResourceChange]]] = {}
         self._pending_at: dict[InstanceAddress, ResourceChange] = {}

@@ -121,6 +121,7 @@ class NormalPlanner:
             return None
         self._evaluator.findings.add(*findings.warnings)
         self._builder.unread += 1
+        self._builder.unread_blocks.add(instance.node.address)
         return change
 
     async def _plan_change(

@@ -100,6 +100,11 @@ async def make_plan(
 
         for each in surprises(context):
             run.warn(each)
+    if context.builder.unread_blocks:
+        from landform.engine.plan.unread import doubtful_replacements
+
+        for each in doubtful_replacements(context):
+            run.warn(each)
 
     changeset = replace(_changeset(context, planner, variables), files=files.result(graph))
     if waiting:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from landform.addresses import ConfigResource
 from landform.config.model import Config
@@ -20,15 +20,21 @@ def relevant_attributes(graph: Graph, changes: Iterable[ResourceChange]) -> dict
         (each, graph.config) for output in graph.config.module.outputs.values() for each in output.expression.references
     ]
     found: dict[str, dict[Path, None]] = {}
+    for block, reference in resources_behind(graph, queue):
+        path = reference.rest if not reference.rest or isinstance(reference.rest[0], str) else reference.rest[1:]
+        found.setdefault(str(block), {})[path] = None
+    return {block: tuple(paths) for block, paths in sorted(found.items())}
+
+
+def resources_behind(graph: Graph, queue: list[tuple[Reference, Config]]) -> Iterator[tuple[ConfigResource, Reference]]:
+    """The references to resources that those in the queue lead to. The caller may add to the queue meanwhile."""
     seen = set()
     for reference, config in queue:
         if reference.resource:
-            path = reference.rest if not reference.rest or isinstance(reference.rest[0], str) else reference.rest[1:]
-            found.setdefault(str(ConfigResource(config.path, reference.resource)), {})[path] = None
+            yield ConfigResource(config.path, reference.resource), reference
         elif (mark := (config.path, str(reference), reference.output)) not in seen:
             seen.add(mark)
             queue += behind(config, graph.config.descendant(config.path[:-1]) or config, reference)
-    return {block: tuple(paths) for block, paths in sorted(found.items())}
 
 
 def behind(config: Config, caller: Config, reference: Reference) -> list[tuple[Reference, Config]]:

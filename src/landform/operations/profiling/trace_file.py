@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import Final
 
 from landform.diagnostics import ExternalError
-from landform.plans.model import PLAN_MAGIC
+
+_TRACE_START: Final = b'{"traceEvents"'
 
 
 def check_trace_file(path: Path) -> None:
@@ -24,7 +26,7 @@ def check_trace_file(path: Path) -> None:
 
 def write_trace_file(path: Path, trace: bytes) -> None:
     try:
-        _refuse_precious(path)  # the run itself may have saved one there
+        _refuse_precious(path)  # the run itself may have saved a state or a plan there
         path.write_bytes(trace)
     except OSError as error:
         raise _unwritable(path, error.strerror) from None
@@ -33,10 +35,8 @@ def write_trace_file(path: Path, trace: bytes) -> None:
 def _refuse_precious(path: Path) -> None:
     if path.is_file():
         with path.open("rb") as file:
-            head = file.read(4096)
-        is_trace = head.startswith(b'{"traceEvents"')
-        if not is_trace and (head.startswith(PLAN_MAGIC) or b'"lineage"' in head or b'"encrypted_data"' in head):
-            raise _unwritable(path, "it holds a state or a saved plan")
+            if file.read(len(_TRACE_START)) not in (b"", _TRACE_START):
+                raise _unwritable(path, "it holds something other than a trace, which would be lost")
 
 
 def _unwritable(path: Path, reason: str | None) -> ExternalError:
