@@ -1,6 +1,7 @@
 """Our HTTP/2 server against the h2 library, which checks the protocol strictly, and our connection against grpclib."""
 
 import asyncio
+import socket
 
 import pytest
 from grpclib import GRPCError, Status
@@ -110,6 +111,33 @@ def test_nothing_is_sent_for_a_cancelled_call():
 def test_another_protocol_is_refused():
     with pytest.raises(ProtocolError):
         ServerSession((), print, print).receive(b"GET / HTTP/1.1\r\n")
+
+
+def test_an_answer_is_sent_before_the_next_call_can_block_the_loop():
+    async def scenario(ours, theirs):
+        seen = asyncio.Future()
+
+        async def quick(request, send):
+            send(b"the answer")
+
+        async def blocking(request, send):
+            seen.set_result(theirs.recv(1000))
+
+        connection = Connection({"/quick": quick, "/blocking": blocking}, set())
+        await asyncio.get_running_loop().connect_accepted_socket(lambda: connection, ours)
+        client = H2Connection()
+        client.initiate_connection()
+        for stream, path in ((1, "/quick"), (3, "/blocking")):
+            client.send_headers(stream, {":method": "POST", ":scheme": "http", ":path": path, "host": "x"}.items())
+            client.send_data(stream, framed(b""), end_stream=True)
+        theirs.sendall(client.data_to_send())
+        events = client.receive_data(await seen)
+        connection.close()
+        return [each.stream_id for each in events if isinstance(each, DataReceived | TrailersReceived)]
+
+    ours, theirs = socket.socketpair()
+    with theirs:
+        assert asyncio.run(asyncio.wait_for(scenario(ours, theirs), 60)) == [1, 1]
 
 
 class Raw(CodecBase):

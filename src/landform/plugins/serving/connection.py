@@ -6,15 +6,13 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from typing import Final, cast
+from typing import cast
 
 from landform.plugins.http2 import UNKNOWN
 from landform.plugins.serving.http2 import Exchange, ProtocolError, ServerSession
 
 Send = Callable[[bytes], None]
 Handler = Callable[[bytes, Send], Awaitable[None]]
-
-_MOST_IN_A_WRITE: Final = 5  # half the usual parallelism, so that the engine works on one half while we do the other
 
 
 class Connection(asyncio.Protocol):
@@ -27,7 +25,7 @@ class Connection(asyncio.Protocol):
         self._loop = asyncio.get_running_loop()
         self._session = ServerSession(handlers, self._start, self._cancel)
         self._calls: dict[Exchange, asyncio.Task[None]] = {}
-        self._will_flush, self._unsent_answers = False, 0
+        self._will_flush = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -71,23 +69,19 @@ class Connection(asyncio.Protocol):
         finally:
             self._calls.pop(exchange, None)
             self._session.finish(exchange, status, reason)
-            self._unsent_answers += 1
-            if self._unsent_answers < _MOST_IN_A_WRITE:
-                self._flush_soon()
-            else:
-                self._flush()
+            self._flush()  # at once, since the next call may block the loop, or end the process
 
     def _reply(self, exchange: Exchange, message: bytes) -> None:
         self._session.reply(exchange, message)
         self._flush_soon()
 
     def _flush_soon(self) -> None:
-        """The replies of one turn of the loop share a write."""
+        """So that the headers, the message and the status of a quick call share a write."""
         if not self._will_flush:
             self._will_flush = True
             self._loop.call_soon(self._flush)
 
     def _flush(self) -> None:
-        self._will_flush, self._unsent_answers = False, 0
+        self._will_flush = False
         if not self._transport.is_closing():
             self._transport.write(self._session.output())
