@@ -9,6 +9,7 @@ from landform.diagnostics import Error
 from landform.operations.selection import current_workspace
 from landform.state.formats import decode_state, encode_state
 from landform.storage.backends.base import LockedError
+from landform.storage.backends.state_file import has_content
 from landform.storage.opening import open_file_store
 from landform.storage.options import StateOptions
 from tests.support.states import addresses_in, snapshot_of
@@ -121,3 +122,12 @@ def test_a_workspace_name_cannot_leave_its_directory(context, name):
     context.env["TF_WORKSPACE"] = name
     with pytest.raises(Error, match="Invalid workspace name"):
         current_workspace(context)
+
+
+@pytest.mark.parametrize("size", [5, 2**20, 2**20 + 5])
+def test_a_file_has_only_its_very_content(tmp_path, size):
+    path, data = tmp_path / "state", b"a" * size
+    assert not has_content(path, data)
+    path.write_bytes(data)
+    assert has_content(path, data)
+    assert not any(has_content(path, other) for other in (data[:-1], data + b"a", data[:-1] + b"b"))

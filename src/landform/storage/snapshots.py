@@ -45,6 +45,8 @@ class Snapshots:
         self._has_resealed = False
 
     def fetch(self) -> Version:
+        if self.stored.data and self._backend.holds(self.stored.data):
+            return self.stored
         data = self._backend.read_checked()
         if data is None or data != self.stored.data:
             self.stored, self._is_interim = self._decoded(data), False
@@ -146,6 +148,8 @@ class Snapshots:
 
     def _refuse_if_overtaken(self) -> None:
         """Raises if another run has written since our read. That can happen with -lock=false or after force-unlock."""
+        if self.stored.data and self._backend.holds(self.stored.data):
+            return
         found, ours = self._backend.read(), self.stored.snapshot
         if not found or _is_blank(found) or found in (self.stored.data, self._attempted):
             return

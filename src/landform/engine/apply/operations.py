@@ -103,6 +103,8 @@ class Operations:
                 self._mutator.untaint(change)
         if invoker:
             invoker.written(change)
+        if not self.invoker:
+            del self.instances[change.address]  # Only an action's step comes later.
         self._evaluator.conditions.test_postconditions(instance)
 
     async def invoke(self, change: ResourceChange) -> None:

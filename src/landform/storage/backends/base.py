@@ -132,6 +132,10 @@ class Backend(ABC):
         """Raises `LostLockError` if the lock that this run took is gone, where the backend can tell. Thread-safe."""
         return
 
+    def holds(self, data: bytes) -> bool:
+        """True if `read` would give these bytes and that can be told without a second copy of them in memory."""
+        return False
+
     def read_checked(self) -> bytes | None:
         """Reads the state, and verifies its checksum if the backend keeps one."""
         return self.read()

@@ -11,7 +11,7 @@ from landform.diagnostics import ExternalError
 from landform.files import read_if_present, reporting, write_atomically
 from landform.state.model import Snapshot
 from landform.storage.backends.base import DEFAULT_WORKSPACE, Arguments, Backend, LockedError, LockInfo, random_id
-from landform.storage.backends.state_file import StateFile, read_settled
+from landform.storage.backends.state_file import StateFile, has_content, read_settled
 from landform.storage.codec import StateCodec
 
 STATE_NAME = "terraform.tfstate"
@@ -66,6 +66,9 @@ class LocalBackend(Backend):
             if self._held and self._held.is_placeholder and not self._diverted:
                 return None
             return read_settled(self._source)
+
+    def holds(self, data: bytes) -> bool:
+        return has_content(self._source, data)
 
     def write(self, data: bytes) -> None:
         with reporting("Failed to save state", self._target):
