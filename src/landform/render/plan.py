@@ -85,13 +85,7 @@ class PlanText:
         if self.changeset.invocations and not self.invocations.named:
             lines = [f"    {line}" for line in self.invocations.recap()]
             parts.append("\n".join([self.paint(self.invocations.heading, "bold", "yellow"), *lines]))
-        if lost := losses(self.changeset):
-            lines = [
-                f"{self.symbols[change.action]} {self.paint(str(change.slot), 'bold')}: {why}" for change, why in lost
-            ]
-            parts.append(
-                "\n".join([self.paint(f"This plan destroys {counted(len(lost), 'object')}:", "bold", "red"), *lines])
-            )
+        parts += self._loss_parts()
         # The first line break goes in before the join, as the whole text may be hundreds of megabytes.
         return "\n\n".join([f"\n{parts[0]}", *parts[1:], *self._finding_parts()])
 
@@ -100,6 +94,12 @@ class PlanText:
             "\n  ".join([self.paint(f"{heading}:", "bold", STYLES[kind]), *lines])
             for kind, heading, lines in grouped(findings_of(self.changeset))
         ]
+
+    def _loss_parts(self) -> list[str]:
+        if not (lost := losses(self.changeset)):
+            return []
+        lines = [f"{self.symbols[change.action]} {self.paint(str(change.slot), 'bold')}: {why}" for change, why in lost]
+        return ["\n".join([self.paint(f"This plan destroys {counted(len(lost), 'object')}:", "bold", "red"), *lines])]
 
     def parts(self, changes: list[str]) -> list[str]:
         """The paragraphs before the recaps, around those for the changes."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from sys import intern
 from typing import Final
 
 from landform.addresses import InstanceAddress
@@ -43,7 +44,7 @@ def losses(changeset: Changeset) -> list[tuple[ResourceChange, str]]:
     if changeset.options.mode == "destroy" and (changeset.options.targets or changeset.options.excludes):
         unexplained = "this plan destroys what is selected, and all that depends on it"
     return [
-        (change, f"{_PARTICIPLES[change.action]} because {_why(change, pending, _MAX_DEPTH) or unexplained}")
+        (change, intern(f"{_PARTICIPLES[change.action]} because {_why(change, pending, _MAX_DEPTH) or unexplained}"))
         for change in lost
     ]
 

@@ -181,7 +181,10 @@ def _write_resource(address: ResourceAddress, resource: StoredResource) -> dict[
     if not keyed:
         document["provider"] = provider_text(resource.provider)
     objects, provider = resource.objects, resource.provider if keyed else None
-    keys = sorted(objects, key=lambda each: (*key_order(each[0]), each[1] or ""))
+    try:
+        keys = sorted(objects)
+    except TypeError:  # keys of several kinds, or a deposed object beside the current one
+        keys = sorted(objects, key=lambda each: (key_order(each[0]), each[1] or ""))
     instances = (_with_extra(write_object(*key, objects[key], provider), objects[key].extra) for key in keys)
     document["instances"] = _one_by_one(instances, len(keys))
     return _with_extra(document, resource.extra)
