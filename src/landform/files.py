@@ -30,6 +30,17 @@ def read_if_present(path: Path) -> bytes | None:
         return None
 
 
+def has_content(path: Path, data: bytes) -> bool:
+    """Compares a piece at a time. False also for what cannot be read, or can be read only once."""
+    size = 1 << 20
+    if not os.path.isfile(path):
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        pieces = (data[start : start + size] for start in range(0, len(data), size))
+        return all(file.read(size) == piece for piece in pieces) and not file.read(1)
+    return False
+
+
 def write_at(descriptor: int, data: bytes, offset: int) -> None:
     written = os.pwrite(descriptor, data, offset)
     while written < len(data):

@@ -6,10 +6,10 @@ import stat
 import pytest
 
 from landform.diagnostics import Error
+from landform.files import has_content
 from landform.operations.selection import current_workspace
 from landform.state.formats import decode_state, encode_state
 from landform.storage.backends.base import LockedError
-from landform.storage.backends.state_file import has_content
 from landform.storage.opening import open_file_store
 from landform.storage.options import StateOptions
 from tests.support.states import addresses_in, snapshot_of

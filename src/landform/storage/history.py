@@ -10,7 +10,7 @@ from typing import Final
 from msgspec import Struct
 
 from landform.diagnostics import Error
-from landform.files import read_if_present, reporting, write_atomically
+from landform.files import has_content, read_if_present, reporting, write_atomically
 from landform.state.formats import UndecryptableError
 from landform.state.model import Snapshot
 from landform.storage.codec import StateCodec
@@ -88,7 +88,7 @@ class History:
     def keep(self, data: bytes, serial: int) -> None:
         files = self.files()
         with reporting("Failed to keep a copy of the state", self.directory):
-            if files and files[-1].serial == serial and files[-1].path.read_bytes() == data:
+            if files and files[-1].serial == serial and has_content(files[-1].path, data):
                 return
             self.directory.parent.mkdir(parents=True, exist_ok=True)
             self.directory.mkdir(mode=0o700, exist_ok=True)

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from landform.context import Context
 from landform.diagnostics import ExternalError
-from landform.files import read_if_present, reporting, write_atomically
+from landform.files import has_content, read_if_present, reporting, write_atomically
 from landform.state.model import Snapshot
 from landform.storage.backends.base import DEFAULT_WORKSPACE, Arguments, Backend, LockedError, LockInfo, random_id
-from landform.storage.backends.state_file import StateFile, has_content, read_settled
+from landform.storage.backends.state_file import StateFile, read_settled
 from landform.storage.codec import StateCodec
 
 STATE_NAME = "terraform.tfstate"
@@ -44,6 +44,7 @@ class LocalBackend(Backend):
         self._info = target.with_name(f".{target.name.removeprefix('.')}.lock.info")
         self._held: StateFile | None = None
         self._backed_up = False
+        self._last_read: bytes | None = None  # until the backup, which would otherwise hold a second copy
 
     @property
     def identity(self) -> str:
@@ -65,7 +66,9 @@ class LocalBackend(Backend):
         with reporting("Failed to read state", self.location):
             if self._held and self._held.is_placeholder and not self._diverted:
                 return None
-            return read_settled(self._source)
+            data = read_settled(self._source)
+        self._last_read = None if self._backed_up else data
+        return data
 
     def holds(self, data: bytes) -> bool:
         return has_content(self._source, data)
@@ -86,13 +89,15 @@ class LocalBackend(Backend):
 
     def _back_up(self, file: StateFile) -> None:
         if self._backup and not self._backed_up and not file.is_placeholder:
-            earlier = read_if_present(self._target)
+            earlier = self._last_read
+            if not (earlier and has_content(self._target, earlier)):
+                earlier = read_if_present(self._target)
             # A good backup is never given up for a truncated state.
             if earlier and earlier[earlier.rfind(b"}") :].rstrip() == b"}":
                 earlier = self._codec.resealed(earlier) or earlier
                 with reporting("Failed to back up state", self._backup):
                     write_atomically(self._backup, earlier, self._target.stat().st_mode & 0o777)
-        self._backed_up = True
+        self._backed_up, self._last_read = True, None
 
     def lock(self, info: LockInfo) -> None:
         with reporting("Error acquiring the state lock", self.location):

@@ -22,7 +22,6 @@ from landform.files import draft, overwrite, scratch_name, sync_directory, write
 # Left in a file that has lost its name, so that a peer that still has it open stops with an error.
 _RETIRED: Final = b"This state file was replaced while it was open. Run the command again.\n"
 _SHARED: Final = 0o666
-_PIECE: Final = 1 << 20
 
 
 def try_lock(descriptor: int) -> bool:
@@ -50,16 +49,6 @@ def read_settled(path: Path) -> bytes | None:
         unchanged = os.path.samestat(before, after) and before.st_ctime_ns == after.st_ctime_ns
         if unchanged or not stat.S_ISREG(before.st_mode):
             return data
-
-
-def has_content(path: Path, data: bytes) -> bool:
-    """Compares a piece at a time. False also for what cannot be read, or can be read only once."""
-    if not os.path.isfile(path):
-        return False
-    with suppress(OSError), path.open("rb") as file:
-        pieces = (data[start : start + _PIECE] for start in range(0, len(data), _PIECE))
-        return all(file.read(_PIECE) == piece for piece in pieces) and not file.read(1)
-    return False
 
 
 class StateFile:
