@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Final, Protocol, TypeVar
 
@@ -78,12 +78,13 @@ class Phase:
         state: Snapshot,
         functions: Functions,
         inputs: Inputs | None,
+        cleanup: ExitStack,
         *,
         only_validates: bool,
     ) -> None:
         context = session.context
         with context.timed("Find the providers"):
-            factories, self.provider_versions = provider_factories(session, config, state, inputs)
+            factories, self.provider_versions = provider_factories(session, config, state, inputs, cleanup)
         self.echoes = Echoes(state)
         for secret in session.neighbours.secrets if session.neighbours else ():
             self.echoes.inherit(secret)
@@ -158,18 +159,19 @@ def open_phase(
     only_validates: bool = False,
 ) -> Iterator[Phase]:
     """Starts a phase and loads every provider's schema. All plugins stop when the block ends."""
-    phase = Phase(session, config, state, functions, inputs, only_validates=only_validates)
-    try:
-        with session.context.timed("Start the providers"):
-            phase.perform(phase.run.providers.load_schemas)
-        yield phase
-    finally:
+    with ExitStack() as cleanup:
+        phase = Phase(session, config, state, functions, inputs, cleanup, only_validates=only_validates)
         try:
-            with session.context.timed("Stop the providers"):
-                phase.close()
+            with session.context.timed("Start the providers"):
+                phase.perform(phase.run.providers.load_schemas)
+            yield phase
         finally:
-            late = session.interrupt.error() if session.interrupt.requested else None
-            session.interrupt.clear()
+            try:
+                with session.context.timed("Stop the providers"):
+                    phase.close()
+            finally:
+                late = session.interrupt.error() if session.interrupt.requested else None
+                session.interrupt.clear()
     # One that came after the walk must still keep the next phase, which may be an apply, from starting.
     if late:
         raise late

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from landform.addresses import BUILTIN_PROVIDER, ProviderSource
 from landform.config.inputs import Inputs
 from landform.config.model import Config
 from landform.config.requirements import provider_requirements
+from landform.context import Context
 from landform.diagnostics import ConfigError, Error, Range
 from landform.operations.installation import installed_plugins
 from landform.operations.session import Session
@@ -84,10 +86,30 @@ def _python_provider(session: Session, config: Config, state: Snapshot, source: 
     )
 
 
+def _plugin_factory(
+    executable: Path, source: ProviderSource, context: Context, cleanup: ExitStack
+) -> Callable[[], Provider]:
+    """The first process starts now, and gets ready while asyncio and the client are imported."""
+    from landform.plugins.process import PluginProcess
+
+    started = [PluginProcess(executable, source, context)]
+    cleanup.callback(started[0].end)
+
+    def make() -> Provider:
+        from landform.plugins.client import PluginProvider
+
+        return PluginProvider(executable, source, context, started.pop() if started else None)
+
+    return make
+
+
 def provider_factories(
-    session: Session, config: Config, state: Snapshot, inputs: Inputs | None = None
+    session: Session, config: Config, state: Snapshot, inputs: Inputs | None, cleanup: ExitStack
 ) -> tuple[ProviderFactories, dict[str, str]]:
-    """A factory for each provider that is needed, and the version of each plugin. `inputs` are a plan's."""
+    """A factory for each provider that is needed, and the version of each plugin. `inputs` are a plan's.
+
+    The plugins are already starting. `cleanup` ends any that no provider has taken over and closed.
+    """
     context, requirements = session.context, requirements_of(config, state)
     factories: dict[ProviderSource, Callable[[], Provider]] = {}
     versions: dict[str, str] = {}
@@ -105,11 +127,10 @@ def provider_factories(
         elif (source.host, source.namespace) == (BUILTIN_PROVIDER.host, BUILTIN_PROVIDER.namespace):
             raise ConfigError("Invalid built-in provider", f'There is no built-in provider "{source.type}".')
     if any(source not in factories for source in requirements):
-        from landform.plugins.client import PluginProvider
         from landform.plugins.reattach import reattached_providers
 
         for source, plugin in installed_plugins(context, requirements, session.kept_providers).items():
-            factories[source] = partial(PluginProvider, plugin.executable, source, context)
+            factories[source] = _plugin_factory(plugin.executable, source, context, cleanup)
             versions[str(source)] = plugin.version or ""
         factories |= reattached_providers(context)
     return {source.identity: factories[source.identity] for source in requirements}, versions

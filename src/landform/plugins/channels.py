@@ -1,39 +1,14 @@
-"""Connections to a plugin: one kind for an event loop, and one for a thread that may block."""
+"""A connection to a plugin for an event loop."""
 
 from __future__ import annotations
 
 import asyncio
-import socket
 from collections.abc import AsyncIterator
-from typing import Final, Self, cast
+from typing import Self, cast
 
+from landform.plugins.blocking_channel import LOST, connect, only_reply, session_for
 from landform.plugins.endpoint import Endpoint
-from landform.plugins.http2 import UNAVAILABLE, UNKNOWN, Call, RpcError, Session
-
-_LOST: Final = "the connection was lost"
-
-
-def _only(replies: list[bytes], failure: RpcError | None) -> bytes:
-    if failure:
-        raise RpcError(failure.status, str(failure))  # A copy, since a lost connection gives every call the same one.
-    if len(replies) != 1:
-        raise RpcError(UNKNOWN, f"{len(replies)} replies came instead of one")
-    return replies[0]
-
-
-def _connect(endpoint: Endpoint) -> socket.socket:
-    try:
-        return endpoint.connect()
-    except OSError as error:
-        raise RpcError(UNAVAILABLE, f"cannot connect to {endpoint.address}: {error.strerror or error}") from error
-
-
-def _session(endpoint: Endpoint) -> Session:
-    if not endpoint.certificate:
-        return Session()
-    from landform.plugins.secured import SecuredSession
-
-    return SecuredSession(endpoint.certificate)
+from landform.plugins.http2 import Call, RpcError, Session
 
 
 class Channel(asyncio.Protocol):
@@ -48,8 +23,8 @@ class Channel(asyncio.Protocol):
 
     @classmethod
     async def open(cls, endpoint: Endpoint) -> Self:
-        channel = cls(_session(endpoint))
-        await channel._loop.create_connection(lambda: channel, sock=_connect(endpoint))
+        channel = cls(session_for(endpoint))
+        await channel._loop.create_connection(lambda: channel, sock=connect(endpoint))
         return channel
 
     async def call(self, method: str, request: bytes) -> bytes:
@@ -62,7 +37,7 @@ class Channel(asyncio.Protocol):
 
         self._session.start(Call(method, request, replies.append, on_end))
         self._flush_soon()
-        return _only(replies, await ended)
+        return only_reply(replies, await ended)
 
     async def stream(self, method: str, request: bytes) -> AsyncIterator[bytes]:
         """Each reply as it comes. They are queued, so that whoever reads them cannot break the connection."""
@@ -85,7 +60,7 @@ class Channel(asyncio.Protocol):
         self._flush_soon()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._session.lose(_LOST)
+        self._session.lose(LOST)
 
     def _flush_soon(self) -> None:
         """The calls of one turn of the loop share a write, which saves both sides a wake-up for each."""
@@ -97,48 +72,3 @@ class Channel(asyncio.Protocol):
         self._will_flush = False
         if not self._transport.is_closing():
             self._transport.write(self._session.output())
-
-
-class BlockingChannel:
-    """A connection whose calls block. One thread at a time may use it."""
-
-    def __init__(self, endpoint: Endpoint) -> None:
-        self._session = _session(endpoint)
-        self._socket = _connect(endpoint)
-
-    def fileno(self) -> int:
-        return self._socket.fileno()
-
-    def call(self, method: str, request: bytes) -> bytes:
-        replies: list[bytes] = []
-        ends: list[RpcError | None] = []
-        self.start(Call(method, request, replies.append, ends.append))
-        while not ends:
-            self.receive()
-        return _only(replies, ends[0])
-
-    def start(self, call: Call) -> None:
-        self._session.start(call)
-        self._flush()
-
-    def receive(self) -> bool:
-        """Waits for data and acts on it. Tells whether the connection is still open."""
-        try:
-            data = self._socket.recv(1 << 18)
-        except OSError:
-            data = b""
-        if not data:
-            self._session.lose(_LOST)
-            return False
-        self._session.receive(data)
-        self._flush()
-        return True
-
-    def close(self) -> None:
-        self._socket.close()
-
-    def _flush(self) -> None:
-        try:
-            self._socket.sendall(self._session.output())
-        except OSError:
-            self._session.lose(_LOST)

@@ -16,6 +16,7 @@ from landform.plans.model import DeferralReason
 from landform.plugins import messages as pb
 from landform.plugins import methods
 from landform.plugins.endpoint import Endpoint
+from landform.plugins.process import PluginProcess
 from landform.plugins.stub import Stub
 from landform.plugins.wire import parameter_types, read_diagnostics, read_path, read_value, write_value
 from landform.provider import ChangeRequest, Diagnostics, Reply
@@ -47,8 +48,15 @@ ChangeT = TypeVar("ChangeT", pb.Plan, pb.Apply)
 class PluginProvider:
     """Runs an executable, or attaches to a plugin that someone else has started at an endpoint."""
 
-    def __init__(self, executable: Path | Endpoint, source: ProviderSource, context: Context) -> None:
-        self._stub = Stub(executable, source, context)
+    def __init__(
+        self,
+        executable: Path | Endpoint,
+        source: ProviderSource,
+        context: Context,
+        started: PluginProcess | None = None,
+    ) -> None:
+        """It takes over a process of the executable that is already `started`."""
+        self._stub = Stub(executable, source, context, started)
         self._name = source.short
         self._may_defer = False
 

@@ -13,7 +13,8 @@ from typing import Final
 from landform.addresses import ProviderSource
 from landform.context import Context
 from landform.diagnostics import Error, ProviderError
-from landform.plugins.channels import BlockingChannel, Channel
+from landform.plugins.blocking_channel import BlockingChannel
+from landform.plugins.channels import Channel
 from landform.plugins.endpoint import Endpoint
 from landform.plugins.http2 import UNAVAILABLE, UNIMPLEMENTED, RpcError
 from landform.plugins.methods import SHUTDOWN, Method, ReplyT, RequestT
@@ -29,11 +30,13 @@ class Unsupported(ProviderError):
 class Link:
     """Its coroutines belong to one event loop. `call_blocking` needs none, and may be used from any thread."""
 
-    def __init__(self, plugin: Path | Endpoint, source: ProviderSource, context: Context) -> None:
+    def __init__(
+        self, plugin: Path | Endpoint, source: ProviderSource, context: Context, started: PluginProcess | None = None
+    ) -> None:
         self._plugin = plugin
         self._source = source
         self._context = context
-        self._process: PluginProcess | None = None
+        self._process = started
         self._channel: Channel | None = None
         self._blocking_channel: BlockingChannel | None = None
         self._protocol = 0
@@ -121,8 +124,7 @@ class Link:
         finally:
             self._disconnect()
             if process:
-                process.kill()
-                process.ended.result()  # Brief, and unlike an `await` it cannot be cancelled.
+                process.end()
 
     def _disconnect(self) -> None:
         for channel in (self._channel, self._blocking_channel):

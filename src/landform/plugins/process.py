@@ -16,7 +16,7 @@ from typing import Final
 from landform.addresses import ProviderSource
 from landform.context import Context
 from landform.diagnostics import ProviderError
-from landform.plugins.channels import BlockingChannel
+from landform.plugins.blocking_channel import BlockingChannel
 from landform.plugins.endpoint import COOKIE, COOKIE_NAME, PROTOCOLS, Endpoint, socket_parent
 from landform.plugins.http2 import Call, RpcError
 from landform.plugins.messages import Console
@@ -52,6 +52,10 @@ class PluginProcess:
 
     def kill(self) -> None:
         self._process.kill()
+
+    def end(self) -> None:
+        self.kill()
+        self.ended.result()  # Brief, and unlike an `await` it cannot be cancelled.
 
     def _attend(self) -> None:
         try:

@@ -27,6 +27,7 @@ from landform.plugins.methods import (
     RequestT,
     VerdictT,
 )
+from landform.plugins.process import PluginProcess
 from landform.plugins.schemas import EncodedSchemas, SchemaReader
 from landform.plugins.wire import read_diagnostics, write_value
 from landform.schema import ProviderSchema
@@ -34,8 +35,10 @@ from landform.values.value import Value
 
 
 class Stub:
-    def __init__(self, plugin: Path | Endpoint, source: ProviderSource, context: Context) -> None:
-        self.link = Link(plugin, source, context)
+    def __init__(
+        self, plugin: Path | Endpoint, source: ProviderSource, context: Context, started: PluginProcess | None
+    ) -> None:
+        self.link = Link(plugin, source, context, started)
         self.schema: ProviderSchema | None = None
         self._plugin = plugin
         self._source = source
