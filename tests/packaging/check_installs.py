@@ -22,6 +22,11 @@ OPTIONAL = {
     "ssh": "asyncssh",
     "winrm": "pypsrp",
 }
+FIND_MODULES = """
+import sys
+from importlib.util import find_spec
+print(*(name for name in sys.argv[1:] if find_spec(name.partition(".")[0]) and find_spec(name)))
+"""
 REMOTE_EXEC = """
 resource "terraform_data" "remote" {
   provisioner "remote-exec" {
@@ -62,8 +67,7 @@ def install(folder, python, url, extras=""):
 
 
 def installed_extras(programs):
-    script = "import importlib.util, sys; print(*filter(importlib.util.find_spec, sys.argv[1:]))"
-    found = call(programs / "python", "-I", "-c", script, *OPTIONAL.values()).split()
+    found = call(programs / "python", "-I", "-c", FIND_MODULES, *OPTIONAL.values()).split()
     return {extra for extra, module in OPTIONAL.items() if module in found}
 
 
