@@ -2,10 +2,12 @@
 
 import datetime
 import ipaddress
+import os
 import select
 import socket
 import ssl
 import subprocess
+import tempfile
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -20,10 +22,16 @@ from tests.support.programs import require
 
 PROXY_USER, PROXY_PASSWORD = "guest", "let-me-through"
 
+_FIRST_PORT = 11_000 + 1000 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 20)
+_PORTS = iter(range(_FIRST_PORT, _FIRST_PORT + 1000))
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Each test process has ports of its own, below those that the system hands out, so nobody takes one meanwhile."""
+    for port in _PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("this process has used up its ports")
 
 
 def eventually(condition):
@@ -37,9 +45,15 @@ def eventually(condition):
 
 @contextmanager
 def running(command, port, **options):
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options) as process:
+    with tempfile.TemporaryFile() as log, subprocess.Popen(command, stdout=log, stderr=log, **options) as process:
+
+        def listens():
+            assert process.poll() is None, f"{command[0]} has ended: {os.pread(log.fileno(), 1 << 16, 0)}"
+            socket.create_connection(("127.0.0.1", port)).close()
+            return True
+
         try:
-            eventually(lambda: socket.create_connection(("127.0.0.1", port)).close() or True)
+            eventually(listens)
             yield port
         finally:
             process.kill()
