@@ -15,7 +15,7 @@ demo-estate: .venv-estate/installed
 	@PATH="$(CURDIR)/.venv-estate/bin:$$PATH:$(CURDIR)/.peers/bin" scripts/demo-estate
 
 test: .venv/installed
-	@$(DEVELOP) scripts/offline --if-possible pytest --numprocesses=auto --dist=loadfile $(ARGS)
+	@$(DEVELOP) scripts/offline --if-possible pytest --numprocesses=auto --dist=loadfile --no-loadscope-reorder $(ARGS)
 
 test-packaging: .venv/installed $(UV)
 	@$(DEVELOP) PATH="$$PATH:$(CURDIR)/$(dir $(UV))" pytest --numprocesses=auto tests/packaging/check_installs.py $(ARGS)

@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -8,9 +9,19 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
 
+# A shell starts a background job with Ctrl-C ignored, and every process that a test interrupts would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# Few tests that take long. They start first, so that no worker is left alone with one at the end.
+LONG_FILES = ("courier/test_runtimes.py", "temporal/test_deaths.py", "conformance/test_scenarios.py")
+
 
 def pytest_addoption(parser):
     parser.addoption("--record", action="store_true", help="rewrite the recordings of OpenTofu's answers")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.location[0].endswith(LONG_FILES))
 
 
 @pytest.hookimpl(wrapper=True, optionalhook=True)

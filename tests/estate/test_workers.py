@@ -135,8 +135,10 @@ def test_nothing_is_lost_and_no_worker_stays(gated, env, how):
         else:
             for pid in (*workers, parent.pid):
                 os.kill(pid, signal.SIGTERM)
-        eventually(lambda: all((gated / name / "stopping").exists() for name in "ab"))
-        (gated / "open").touch()
+        try:
+            eventually(lambda: all((gated / name / "stopping").exists() for name in "ab"))
+        finally:
+            (gated / "open").touch()  # Otherwise a failure would wait for the parent for ever.
         assert parent.stdout.read() == (b"interrupted\n" if how == "Ctrl-C" else b"")
     eventually(lambda: all(map(has_ended, workers)))
     assert not list(gated.rglob("*.journal")) + list(gated.rglob("*.lock.info"))
