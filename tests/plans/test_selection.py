@@ -32,7 +32,8 @@ def test_what_a_pattern_selects(pattern, address, matches):
 def test_a_selection_finds_what_its_patterns_would_one_by_one():
     modules = ["module.m", "module.m[0]", "module.m[1]", "module.m[0].module.n", 'module.m[0].module.n["k"]']
     addresses = [f"{start}a.b{key}" for start in ["", *(f"{each}." for each in modules)] for key in ("", "[0]", "[1]")]
-    for text in [*modules, *addresses, "module.*.a.b"]:
+    wild = ["module.*.a.b", "module.m[*]", "module.m[0].module.*", "module.m.a.b[*]", "module.m[*].a.b[1]", "*.b", "a*"]
+    for text in [*modules, *addresses, *wild, "data.a.b", 'a.b["0"]']:
         pattern, selection = Pattern(text, "-target"), Selection([text, "x.y"], "-target")
         for address in map(parse_instance, addresses):
             assert selection.contains(address) == pattern.contains(address)

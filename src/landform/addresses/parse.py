@@ -58,15 +58,6 @@ class Target(Struct, frozen=True, gc=False):
         found_name, found_key = steps[len(outer)]
         return name == found_name and key in (None, found_key)
 
-    @staticmethod
-    def containing(address: InstanceAddress) -> set[Target]:
-        """Every target that contains the instance."""
-        targets, module = {Target(address.module, address.resource, key) for key in (None, address.key)}, ROOT
-        for name, key in address.module.steps:
-            targets.add(Target(module.child(name)))
-            targets.add(Target(module := module.child(name, key)))
-        return targets | {Target(ROOT)}
-
     def __str__(self) -> str:
         return str(self.module if self.resource is None else InstanceAddress(self.module, self.resource, self.key))
 

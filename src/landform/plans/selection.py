@@ -7,17 +7,20 @@ peers: "*.example.com" is a common key, and must not select its siblings.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from itertools import chain
 from typing import Final
 
 from landform.addresses import ConfigResource, InstanceAddress, InstanceKey, Resource
-from landform.addresses.parse import Target, parse_target
+from landform.addresses.parse import parse_target
 from landform.diagnostics import ConfigError, Error
 
 # Stand-ins that the address parser accepts, and that no real address holds.
 _STAR: Final = "\U0002a6d6"
 _ANY_KEY: Final = _STAR * 2
+
+_Parts = tuple[int | str | None, ...]
 
 
 class Pattern:
@@ -84,6 +87,27 @@ def _key_matches(pattern: InstanceKey, key: InstanceKey) -> bool:
     return pattern in (None, _ANY_KEY, key)
 
 
+def _parts(resource: Resource | None, key: InstanceKey, steps: Sequence[tuple[str, InstanceKey]]) -> _Parts:
+    """An address, flat, so that each part has the same position in a pattern and in whatever that matches."""
+    own = (len(steps), resource.mode, resource.type, resource.name, key) if resource else (None,) * 5
+    return (*own, *chain.from_iterable(steps))
+
+
+class _Index:
+    """Patterns by the parts that they spell out, since a script may pass thousands."""
+
+    def __init__(self) -> None:
+        self._by_positions: dict[tuple[int, ...], dict[_Parts, list[Pattern]]] = {}
+
+    def add(self, pattern: Pattern, parts: _Parts) -> None:
+        spelled = {at: part for at, part in enumerate(parts) if part is not None and _STAR not in str(part)}
+        self._by_positions.setdefault(tuple(spelled), {}).setdefault(tuple(spelled.values()), []).append(pattern)
+
+    def candidates(self, parts: _Parts) -> Iterator[Pattern]:
+        for positions, patterns in self._by_positions.items():
+            yield from patterns.get(tuple([parts[at] for at in positions if at < len(parts)]), ())
+
+
 class Selection:
     """Some patterns, and a note of which have matched."""
 
@@ -91,26 +115,23 @@ class Selection:
         self.flag = flag
         self.patterns = [Pattern(text, flag) for text in texts]
         self._matched: set[str] = set()
-        self._wild = [pattern for pattern in self.patterns if pattern.has_wildcard]
-        # The others are looked up, as a script may pass thousands.
-        self._by_target: dict[Target, list[Pattern]] = {}
+        self._by_block, self._by_instance = _Index(), _Index()
         for pattern in self.patterns:
-            if not pattern.has_wildcard:
-                self._by_target.setdefault(pattern.target, []).append(pattern)
-        self._blocks = {(target.module.path, target.resource) for target in self._by_target}
+            module, resource, key = pattern.target.module, pattern.target.resource, pattern.target.key
+            self._by_block.add(pattern, _parts(resource, None, [(name, None) for name in module.path]))
+            self._by_instance.add(pattern, _parts(resource, key, module.steps))
 
     def __bool__(self) -> bool:
         return bool(self.patterns)
 
     def touches(self, block: ConfigResource) -> bool:
-        modules = [(block.module[:depth], None) for depth in range(len(block.module) + 1)]
-        is_named = not self._blocks.isdisjoint([(block.module, block.resource), *modules])
-        return is_named or any(pattern.touches(block) for pattern in self._wild)
+        parts = _parts(block.resource, None, [(name, None) for name in block.module])
+        return any(pattern.touches(block) for pattern in self._by_block.candidates(parts))
 
     def containing(self, address: InstanceAddress) -> list[Pattern]:
         """The patterns that contain the instance. They are not noted as matched."""
-        named = [pattern for target in Target.containing(address) for pattern in self._by_target.get(target, ())]
-        return named + [pattern for pattern in self._wild if pattern.contains(address)]
+        parts = _parts(address.resource, address.key, address.module.steps)
+        return [pattern for pattern in self._by_instance.candidates(parts) if pattern.contains(address)]
 
     def contains(self, address: InstanceAddress) -> bool:
         return self._note(self.containing(address))
