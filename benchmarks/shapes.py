@@ -51,6 +51,11 @@ def _module_targets(size: int) -> Case:
     return Case(files, ["plan", *_each("-target=module.m[@]", size).split()], "will be created")
 
 
+def _wildcard_targets(size: int) -> Case:
+    main = _each('resource "terraform_data" "a@" { count = 1 }', 2 * size)
+    return Case({"main.tf": main}, ["plan", *_each("-target=terraform_data.a@[*]", size).split()], "will be created")
+
+
 def _unmatched_flags(size: int) -> Case:
     flags = _each("-replace=terraform_data.b[@]", size).split()
     return Case({"main.tf": _counted(size)}, ["plan", *flags], "address matches nothing")
@@ -82,7 +87,8 @@ def _listed_modules(size: int) -> Case:
 
 
 def _unformatted(size: int) -> Case:
-    return Case({"main.tf": _each('variable "v@" {\ndefault=@\n}', size)}, ["fmt", "-diff"], "+  default = ")
+    main = 'locals {\na="${\n1\n}"\n}\n' + _each('variable "v@" {\ndefault=@\n}', size)  # the lines also shift
+    return Case({"main.tf": main}, ["fmt", "-diff"], "+  default = ")
 
 
 def _undeclared(size: int) -> Case:
@@ -116,6 +122,7 @@ SHAPES: dict[str, Callable[[int], Case]] = {
     "blocks": _blocks,
     "targets": _targets,
     "module-targets": _module_targets,
+    "wildcard-targets": _wildcard_targets,
     "unmatched-flags": _unmatched_flags,
     "pending-set": _pending_set,
     "shared-argument": _shared_argument,

@@ -4,23 +4,20 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from difflib import unified_diff
-from itertools import groupby
 from pathlib import Path
 from typing import Final
 
 from landform import Diagnostic, Error, ExternalError
 from landform.cli.command import Command, Invocation
 from landform.cli.flags import Flag, UsageError
+from landform.cli.views.file_diff import file_diff
 from landform.tools import MAX_FILE_BYTES, format_file, format_source
 
 _EXTENSIONS: Final = (".tf", ".tofu", ".tfvars", ".tftest.hcl", ".tofutest.hcl", ".tfmock.hcl")
 _FAILED: Final = 2
 _UNFORMATTED: Final = 3
-_MANY_LINES: Final = 1000
-_CONTEXT: Final = 3  # lines around a change
 
 
 def _run(invocation: Invocation) -> int:
@@ -87,7 +84,7 @@ def _format_input(invocation: Invocation) -> bool:
     before = terminal.stdin.read(MAX_FILE_BYTES + 1).encode(errors="surrogateescape")
     after = format_source(before, "<stdin>")
     if flags.on("diff"):
-        terminal.out.write(_diff("<stdin>", before, after))
+        terminal.out.write(file_diff("<stdin>", before, after))
     elif not flags.on("check"):
         terminal.out.write(after.decode(errors="surrogateescape"))
     return before != after
@@ -100,34 +97,10 @@ def _format_file(invocation: Invocation, name: str) -> bool:
         if flags.on("list"):
             invocation.terminal.print(name)
         if flags.on("diff"):
-            invocation.terminal.out.write(_diff(name, before, after))
+            invocation.terminal.out.write(file_diff(name, before, after))
     if not any(map(flags.on, ("list", "write", "diff", "check"))):
         invocation.terminal.print(after.decode(errors="replace").removesuffix("\n"))
     return before != after
-
-
-def _diff(name: str, before: bytes, after: bytes) -> str:
-    old, new = ([line.decode(errors="replace") for line in io.BytesIO(data)] for data in (before, after))
-    if _MANY_LINES < len(old) == len(new) and old != new:
-        lines: Iterable[str] = [f"--- old/{name}\n", f"+++ new/{name}\n", *_hunks_in_place(old, new)]
-    else:
-        lines = unified_diff(old, new, f"old/{name}", f"new/{name}")
-    return "".join([line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines])
-
-
-def _hunks_in_place(old: list[str], new: list[str]) -> Iterator[str]:
-    """Formatting seldom moves a line, so each is compared with the one in its place. difflib's search is quadratic."""
-    changed = {at for at, line in enumerate(old) if line != new[at]}
-    shown = {near for at in changed for near in range(at - _CONTEXT, at + _CONTEXT + 1)}
-    for is_shown, numbers in groupby(range(len(old)), shown.__contains__):
-        if not is_shown:
-            continue
-        hunk = list(numbers)
-        yield f"@@ -{hunk[0] + 1},{len(hunk)} +{hunk[0] + 1},{len(hunk)} @@\n"
-        for is_changed, part in groupby(hunk, changed.__contains__):
-            run = list(part)
-            sides = [("-", old), ("+", new)] if is_changed else [(" ", old)]
-            yield from (sign + side[at] for sign, side in sides for at in run)
 
 
 COMMAND: Final = Command(
