@@ -73,6 +73,11 @@ def _shared_argument(size: int) -> Case:
     return Case({"main.tf": main, "m/main.tf": child}, ["plan"], "will be created")
 
 
+def _indexed_keys(size: int) -> Case:
+    main = f"locals {{\n  big = {{\n{_each('k@ = 1', size)}\n  }}\n}}\n"
+    return Case({"main.tf": main + _counted(size, "input = keys(local.big)[count.index]")}, ["plan"], "will be created")
+
+
 def _listed_modules(size: int) -> Case:
     resource = {
         "mode": "managed",
@@ -126,6 +131,7 @@ SHAPES: dict[str, Callable[[int], Case]] = {
     "unmatched-flags": _unmatched_flags,
     "pending-set": _pending_set,
     "shared-argument": _shared_argument,
+    "indexed-keys": _indexed_keys,
     "listed-modules": _listed_modules,
     "unformatted": _unformatted,
     "undeclared": _undeclared,

@@ -1,6 +1,7 @@
 """What the expression corpus cannot show: references, scopes, and the wording of errors."""
 
 import pytest
+from msgspec.structs import replace
 
 from landform.diagnostics import ConfigError, Error
 from landform.language.expression import Expression
@@ -9,6 +10,7 @@ from landform.limits import MAX_NESTING
 from landform.syntax.parser import parse_file
 from landform.values.paths import path_text
 from landform.values.python import from_python, to_python
+from landform.values.value import SENSITIVE
 from tests.support.expressions import SCOPE, evaluate, expression
 
 
@@ -161,3 +163,19 @@ def test_a_splat_is_reused_only_for_the_same_source_and_keys():
     for _ in range(2):
         with pytest.raises(Error, match="Unsupported attribute"):
             fixed.evaluate(broken)
+
+
+def test_a_call_is_repeated_only_if_its_result_could_differ(tmp_path):
+    keys, mapping = expression("keys(m)"), evaluate("{ a = 1 }")
+    first, again, secret, other = (
+        keys.evaluate(replace(SCOPE, variables={"m": each}))
+        for each in (mapping, mapping, mapping.marked(SENSITIVE), evaluate("{ b = 1 }"))
+    )
+    assert again is first
+    assert (first.marks, secret.marks, to_python(first), to_python(other)) == (0, SENSITIVE, ["a"], ["b"])
+
+    assert len(evaluate("toset([for each in range(3) : uuid()])").raw) == 3
+    reading = expression(f'file("{tmp_path}/note")')
+    for text in ("one", "two"):
+        (tmp_path / "note").write_text(text)
+        assert reading.evaluate(SCOPE).raw == text

@@ -32,11 +32,22 @@ from landform.values.value import Value
 class Compiler:
     """Compiles the expressions of one argument or one body."""
 
-    __slots__ = ("_bound", "_picks", "calls", "dynamism", "file_calls", "invalid_references", "names", "references")
+    __slots__ = (
+        "_bound",
+        "_picks",
+        "_varying",
+        "calls",
+        "dynamism",
+        "file_calls",
+        "invalid_references",
+        "names",
+        "references",
+    )
 
     def __init__(self) -> None:
         self._bound: list[str | None] = []  # a name's position is its slot in the frame
         self._picks: dict[int, set[str | None]] = {}  # by slot: what is read of a loop's module instances
+        self._varying = 0  # counts the names that differ from one instance or round of a loop to the next
         self.names: list[tree.Name] = []  # the root names that the scope must supply
         self.references: list[Reference] = []
         self.calls: set[str] = set()  # the names of the functions
@@ -67,6 +78,7 @@ class Compiler:
 
     def _name(self, node: tree.Name, steps: Sequence[tree.TraversalStep] = ()) -> Code:
         self.dynamism += 1
+        self._varying += node.name in self._bound or node.name in ("count", "each", "self")
         if node.name in self._bound:
             return self._bound_name(len(self._bound) - 1 - self._bound[::-1].index(node.name), steps)
         self.names.append(node)
@@ -183,11 +195,12 @@ class Compiler:
         form = node.name.removeprefix("core::")
         if form == "convert":
             return self._convert(node)
+        varying = self._varying
         arguments = list(map(self.compile, node.arguments))
         if form not in ("try", "can"):
             self.calls.add(node.name)
             self.file_calls += file_probe(node.name) is not None
-            return calls.call(node, arguments)
+            return calls.call(node, arguments, may_repeat=self._varying == varying)
         build = calls.try_form if form == "try" else calls.can_form
         return calls.expanding(node, arguments, build) if node.expand_final else build(node, arguments)
 

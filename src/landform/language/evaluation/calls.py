@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import is_
 
 from landform.diagnostics import did_you_mean
 from landform.language.constraints import TypeConstraint
@@ -27,12 +28,17 @@ from landform.values.value import (
 )
 
 
-def call(node: Call, arguments: Sequence[Code]) -> Code:
+def call(node: Call, arguments: Sequence[Code], *, may_repeat: bool) -> Code:
+    """If its arguments `may_repeat`, a pure function is not called again on the very same values.
+
+    Each instance that says `keys(local.m)[count.index]` has the same map, so this keeps the total cost linear.
+    """
     name, probe = node.name, file_probe(node.name)
     built_in: Function | None = None  # the same in every table, unlike a provider's
+    last: tuple[Sequence[Value], Value] | None = None
 
     def evaluate(frame: Frame) -> Value:
-        nonlocal built_in
+        nonlocal built_in, last
         functions, problems = frame.scope.functions, frame.problems
         if functions is None or (function := built_in or functions.get(name)) is None:
             return _no_function(frame, node)
@@ -50,10 +56,15 @@ def call(node: Call, arguments: Sequence[Code]) -> Code:
             return DYNAMIC_UNKNOWN
         if probe:
             _report_file_read(frame, probe, values)
+        if (known := last) and len(known[0]) == len(values) and all(map(is_, known[0], values)):
+            return known[1]
         try:
-            return function.call(values, functions)
+            result = function.call(values, functions)
         except CallError as error:
             return _failed(frame, node, function, len(values), error)
+        if may_repeat and built_in and not built_in.takes_table:
+            last = (values, result)
+        return result
 
     return evaluate
 

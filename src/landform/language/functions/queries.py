@@ -51,6 +51,8 @@ def coalesce(*choices: Value) -> Value:
 @function(DYNAMIC, Param(DYNAMIC, null=True), returns=BOOL)
 def contains(items: Value, wanted: Value) -> bool | Value:
     require_kind(items, SEQUENCES, 0)
+    if not items.flags and wanted.type is STRING and not wanted.is_null:
+        return wanted in items.raw
     certain = True
     for item in items.raw:
         same = equals(item, wanted)
