@@ -15,7 +15,7 @@ from benchmarks.shapes import run_shape
 from benchmarks.stopwatch import Sample
 
 ENGINE = "landform"
-_ENGINE_CAP, _PEER_CAP = 1200, 100  # seconds for one command
+_ENGINE_CAP, _PEER_CAP = 1200, 30  # seconds for one command
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Course:
     size: int
     phases: tuple[str, ...]
     has_empty_cache: bool = False
+    repeats: int = 1  # for each run that is asked for; short commands vary the most
 
     @property
     def steps(self) -> list[str]:
@@ -59,7 +60,7 @@ class Race:
             self._warm_up(course.workload)
         samples: dict[str, dict[str, list[Sample]]] = defaultdict(lambda: defaultdict(list))
         names = list(self.programs)
-        for run in range(self.runs):
+        for run in range(self.runs * course.repeats):
             first = run % len(names)
             for phase, name, sample in self._heat(course, names[first:] + names[:first]):
                 samples[phase][name].append(sample)

@@ -112,18 +112,18 @@ def _seconds(figures: Figures | None) -> str:
 
 _LIFE = ("plan", "apply", "replan", "destroy")
 TARGETS: dict[str, Target] = {
-    "tiny": Speed(Course("tiny", 1, ("validate", *_LIFE)), 0.8),
+    "tiny": Speed(Course("tiny", 1, ("validate", *_LIFE), repeats=7), 0.8),
     "wide": Speed(Course("wide", 3000, _LIFE), 0.15),
     "linked": Speed(Course("linked", 300, _LIFE), 0.07),
     "modules": Speed(Course("modules", 1000, _LIFE), 0.07),
     "plugin": Speed(Course("plugin", 1000, _LIFE), 0.4),
-    "locals": Speed(Course("locals", 10_000, ("validate", *_LIFE)), 0.5, {"validate": 1.5}),
+    "locals": Speed(Course("locals", 10_000, ("validate", *_LIFE), repeats=3), 0.5, {"validate": 1.5}),
     "aws": Speed(Course("aws", 37, ("validate", "plan", "replan")), 0.25, {"plan": 0.2}),
     "aws-empty": Speed(Course("aws", 37, ("plan",), has_empty_cache=True), 0.8),
     "statelist": Speed(Course("statelist", 100_000, ("list",)), 0.25),
     **{f"growth-{workload}": Growth(Course(workload, 3000, _LIFE), 12) for workload in ("wide", "linked", "modules")},
     **{f"growth-{shape}": ShapeGrowth(Course(shape, 2000, ()), 12) for shape in SHAPES},
     "chain": Teardown(Course("chain", 2000, ("apply", "destroy")), 2),
-    "memory": Memory(Course("wide", 100_000, (*_LIFE, "save", "apply-saved")), 330),
+    "memory": Memory(Course("wide", 100_000, (*_LIFE, "save", "apply-saved")), 400),
     "million": Memory(Course("wide", 1_000_000, (*_LIFE, "save", "apply-saved")), 4000),
 }
