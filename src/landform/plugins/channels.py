@@ -4,22 +4,16 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncIterator
-from typing import Self, cast
+from typing import Self
 
+from landform.plugins.batching import BatchingProtocol
 from landform.plugins.blocking_channel import LOST, connect, only_reply, session_for
 from landform.plugins.endpoint import Endpoint
 from landform.plugins.http2 import Call, RpcError, Session
 
 
-class Channel(asyncio.Protocol):
+class Channel(BatchingProtocol[Session]):
     """Carries any number of calls at once, for the loop that opened it."""
-
-    _transport: asyncio.Transport
-
-    def __init__(self, session: Session) -> None:
-        self._loop = asyncio.get_running_loop()
-        self._session = session
-        self._will_flush = False
 
     @classmethod
     async def open(cls, endpoint: Endpoint) -> Self:
@@ -52,23 +46,5 @@ class Channel(asyncio.Protocol):
     def close(self) -> None:
         self._transport.abort()
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
-
-    def data_received(self, data: bytes) -> None:
-        self._session.receive(data)
-        self._flush_soon()
-
     def connection_lost(self, exc: Exception | None) -> None:
         self._session.lose(LOST)
-
-    def _flush_soon(self) -> None:
-        """The calls of one turn of the loop share a write, which saves both sides a wake-up for each."""
-        if not self._will_flush:
-            self._will_flush = True
-            self._loop.call_soon(self._flush)
-
-    def _flush(self) -> None:
-        self._will_flush = False
-        if not self._transport.is_closing():
-            self._transport.write(self._session.output())

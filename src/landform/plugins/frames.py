@@ -28,6 +28,8 @@ class Framing(ABC):
     def __init__(self, greeting: bytes = b"") -> None:
         self._input = bytearray()
         self._output = bytearray(greeting)
+        self._window = self._stream_window = DEFAULT_WINDOW  # what we may still send: in all, and on a new stream
+        self._unreturned = 0  # what we have received, and not yet granted anew
 
     def receive(self, data: bytes) -> None:
         buffer = self._input
@@ -43,8 +45,37 @@ class Framing(ABC):
             at = end
         del buffer[:at]
 
+    def output(self) -> bytes:
+        data = bytes(self._output)
+        self._output.clear()
+        return data
+
+    def _handle(self, kind: int, flags: int, stream: int, payload: bytearray) -> None:
+        if kind == DATA:
+            self._unreturned = self._grant(0, self._unreturned + len(payload))
+        if stream:
+            self._on_stream(kind, flags, stream, payload)
+        else:
+            self._on_control(kind, flags, payload)
+
+    def _on_control(self, kind: int, flags: int, payload: bytearray) -> None:
+        if kind == WINDOW_UPDATE:
+            self._window += int.from_bytes(payload) & LARGEST
+        elif kind == PING and not flags & ACK:
+            self._write(PING, ACK, 0, payload)
+        elif kind == SETTINGS and not flags & ACK:
+            settings = dict(SETTING.iter_unpack(payload))
+            growth = settings.get(INITIAL_WINDOW_SIZE, self._stream_window) - self._stream_window
+            self._stream_window += growth
+            self._on_settings(settings, growth)
+            self._write(SETTINGS, ACK, 0, b"")
+
     @abstractmethod
-    def _handle(self, kind: int, flags: int, stream: int, payload: bytearray) -> None: ...
+    def _on_stream(self, kind: int, flags: int, stream: int, payload: bytearray) -> None: ...
+
+    @abstractmethod
+    def _on_settings(self, settings: Mapping[int, int], growth: int) -> None:
+        """`growth` is what the window of each open stream gains."""
 
     def _write(self, kind: int, flags: int, stream: int, payload: bytes | bytearray | memoryview) -> None:
         self._output += FRAME_HEAD.pack(len(payload) << 8 | kind, flags, stream)

@@ -9,7 +9,7 @@ We allow the server no header table. Each header block then stands alone, and eq
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Final
 from urllib.parse import unquote
@@ -17,7 +17,6 @@ from urllib.parse import unquote
 import hpack
 
 from landform.plugins.frames import (
-    ACK,
     CONTINUATION,
     DATA,
     DEFAULT_WINDOW,
@@ -32,7 +31,6 @@ from landform.plugins.frames import (
     LARGEST,
     MAX_CONCURRENT_STREAMS,
     MESSAGE_HEAD,
-    PING,
     PREFACE,
     RESET,
     SETTING,
@@ -90,8 +88,6 @@ class Session(Framing):
         self._open: dict[int, Call] = {}
         self._next_id = 1
         self._max_streams = 1  # until the server has told us
-        self._window = self._stream_window = DEFAULT_WINDOW
-        self._unreturned = 0
         self._is_ending_stream = False
         self._has_settings = False
         self._failure: RpcError | None = None
@@ -109,9 +105,7 @@ class Session(Framing):
         while self._waiting and len(self._open) < self._max_streams:
             self._open_stream(self._waiting.popleft())
         self._sending = [call for call in self._sending if call.id in self._open and not self._send_body(call)]
-        data = bytes(self._output)
-        self._output.clear()
-        return data
+        return super().output()
 
     def lose(self, reason: str) -> None:
         """Fails every call, present and future."""
@@ -138,14 +132,10 @@ class Session(Framing):
             self._write(DATA, 0 if call.unsent else END_STREAM, call.id, piece)
         return not call.unsent
 
-    def _handle(self, kind: int, flags: int, stream: int, payload: bytearray) -> None:
-        if kind == DATA:
-            self._unreturned = self._grant(0, self._unreturned + len(payload))
-        if stream == 0:
-            self._on_control(kind, flags, payload)
-        elif (call := self._open.get(stream)) is None:
+    def _on_stream(self, kind: int, flags: int, stream: int, payload: bytearray) -> None:
+        if (call := self._open.get(stream)) is None:
             return
-        elif kind == DATA:
+        if kind == DATA:
             self._on_data(call, flags, payload)
         elif kind in (HEADERS, CONTINUATION):
             self._on_headers(call, kind, flags, payload)
@@ -155,13 +145,8 @@ class Session(Framing):
             self._end(call, RpcError(UNAVAILABLE, f"the call was reset with HTTP/2 code {int.from_bytes(payload)}"))
 
     def _on_control(self, kind: int, flags: int, payload: bytearray) -> None:
-        if kind == WINDOW_UPDATE:
-            self._window += int.from_bytes(payload) & LARGEST
-        elif kind == PING and not flags & ACK:
-            self._write(PING, ACK, 0, payload)
-        elif kind == SETTINGS and not flags & ACK:
-            self._on_settings(dict(SETTING.iter_unpack(payload)))
-        elif kind == GOAWAY:
+        super()._on_control(kind, flags, payload)
+        if kind == GOAWAY:
             # The calls that the server has taken up may still be answered.
             self._failure = RpcError(UNAVAILABLE, "the server is closing the connection")
             last = int.from_bytes(payload[:4]) & LARGEST
@@ -170,14 +155,11 @@ class Session(Framing):
             for call in refused:
                 self._end(call, self._failure)
 
-    def _on_settings(self, settings: dict[int, int]) -> None:
+    def _on_settings(self, settings: Mapping[int, int], growth: int) -> None:
         self._max_streams = settings.get(MAX_CONCURRENT_STREAMS, self._max_streams if self._has_settings else LARGEST)
         self._has_settings = True
-        growth = settings.get(INITIAL_WINDOW_SIZE, self._stream_window) - self._stream_window
-        self._stream_window += growth
         for call in self._open.values():
             call.window += growth
-        self._write(SETTINGS, ACK, 0, b"")
 
     def _on_data(self, call: Call, flags: int, payload: bytearray) -> None:
         call.unreturned = self._grant(call.id, call.unreturned + len(payload))

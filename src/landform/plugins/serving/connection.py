@@ -6,8 +6,8 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from typing import cast
 
+from landform.plugins.batching import BatchingProtocol
 from landform.plugins.http2 import UNKNOWN
 from landform.plugins.serving.http2 import Exchange, ProtocolError, ServerSession
 
@@ -15,29 +15,24 @@ Send = Callable[[bytes], None]
 Handler = Callable[[bytes, Send], Awaitable[None]]
 
 
-class Connection(asyncio.Protocol):
+class Connection(BatchingProtocol[ServerSession]):
     """`handlers` are by path. It is among `connections` while it is open."""
 
-    _transport: asyncio.Transport
-
     def __init__(self, handlers: Mapping[str, Handler], connections: set[Connection]) -> None:
+        super().__init__(ServerSession(handlers, self._start, self._cancel))
         self._handlers, self._connections = handlers, connections
-        self._loop = asyncio.get_running_loop()
-        self._session = ServerSession(handlers, self._start, self._cancel)
         self._calls: dict[Exchange, asyncio.Task[None]] = {}
-        self._will_flush = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
+        super().connection_made(transport)
         self._connections.add(self)
         self._flush()
 
     def data_received(self, data: bytes) -> None:
         try:
-            self._session.receive(data)
+            super().data_received(data)
         except ProtocolError:
             self._transport.abort()
-        self._flush_soon()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._connections.discard(self)
@@ -74,14 +69,3 @@ class Connection(asyncio.Protocol):
     def _reply(self, exchange: Exchange, message: bytes) -> None:
         self._session.reply(exchange, message)
         self._flush_soon()
-
-    def _flush_soon(self) -> None:
-        """So that the headers, the message and the status of a quick call share a write."""
-        if not self._will_flush:
-            self._will_flush = True
-            self._loop.call_soon(self._flush)
-
-    def _flush(self) -> None:
-        self._will_flush = False
-        if not self._transport.is_closing():
-            self._transport.write(self._session.output())

@@ -5,14 +5,13 @@ A plan makes three calls for each object, and a general library spends several t
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping
 from functools import cache
 from typing import Final
 
 import hpack
 
 from landform.plugins.frames import (
-    ACK,
     CONTINUATION,
     DATA,
     DEFAULT_WINDOW,
@@ -23,7 +22,6 @@ from landform.plugins.frames import (
     INITIAL_WINDOW_SIZE,
     LARGEST,
     MESSAGE_HEAD,
-    PING,
     PREFACE,
     RESET,
     SETTING,
@@ -70,8 +68,6 @@ class ServerSession(Framing):
         self._awaited_preface = PREFACE
         self._open: dict[int, Exchange] = {}
         self._sending: dict[int, Exchange] = {}
-        self._window = self._stream_window = DEFAULT_WINDOW
-        self._unreturned = 0
         self._decoder, self._known_blocks = hpack.Decoder(), dict[bytes, str]()
         self._block, self._has_no_body = b"", False
         self._write(SETTINGS, 0, 0, SETTING.pack(INITIAL_WINDOW_SIZE, LARGEST))
@@ -97,9 +93,7 @@ class ServerSession(Framing):
 
     def output(self) -> bytes:
         self._sending = {stream: each for stream, each in self._sending.items() if not self._send(each)}
-        data = bytes(self._output)
-        self._output.clear()
-        return data
+        return super().output()
 
     def _send(self, exchange: Exchange) -> bool:
         """Sends as much as the windows allow, and tells whether that was all."""
@@ -114,12 +108,8 @@ class ServerSession(Framing):
             del self._open[exchange.id]
         return not unsent
 
-    def _handle(self, kind: int, flags: int, stream: int, payload: bytearray) -> None:
-        if kind == DATA:
-            self._unreturned = self._grant(0, self._unreturned + len(payload))
-        if stream == 0:
-            self._on_control(kind, flags, payload)
-        elif kind in (HEADERS, CONTINUATION):
+    def _on_stream(self, kind: int, flags: int, stream: int, payload: bytearray) -> None:
+        if kind in (HEADERS, CONTINUATION):
             self._on_headers(stream, kind, flags, payload)
         elif (exchange := self._open.get(stream)) is None:
             return
@@ -135,17 +125,9 @@ class ServerSession(Framing):
             self._sending.pop(stream, None)
             self._on_cancel(exchange)
 
-    def _on_control(self, kind: int, flags: int, payload: bytearray) -> None:
-        if kind == WINDOW_UPDATE:
-            self._window += int.from_bytes(payload) & LARGEST
-        elif kind == PING and not flags & ACK:
-            self._write(PING, ACK, 0, payload)
-        elif kind == SETTINGS and not flags & ACK:
-            window = dict(SETTING.iter_unpack(payload)).get(INITIAL_WINDOW_SIZE, self._stream_window)
-            growth, self._stream_window = window - self._stream_window, window
-            for exchange in self._open.values():
-                exchange.window += growth
-            self._write(SETTINGS, ACK, 0, b"")
+    def _on_settings(self, settings: Mapping[int, int], growth: int) -> None:
+        for exchange in self._open.values():
+            exchange.window += growth
 
     def _on_headers(self, stream: int, kind: int, flags: int, payload: bytearray) -> None:
         if kind == HEADERS:
